@@ -1,0 +1,1 @@
+"""From a config to trials to rows: the schema, splits, running, and the store."""
