@@ -1,0 +1,52 @@
+"""From a name or a path to a `Dataset`: the catalogue, the built-in sets and users' files."""
+
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+from rmg_cli.datasets.builtin import BUILT_IN
+from rmg_cli.datasets.catalogue import CATALOGUE
+from rmg_cli.datasets.dataset import Dataset, from_arrays
+from rmg_cli.datasets.download import DatasetUnavailable, cache_dir
+from rmg_cli.datasets.scaling import scale
+from rmg_cli.errors import InputError
+
+__all__ = [
+    "Dataset",
+    "DatasetUnavailable",
+    "cache_dir",
+    "check_named",
+    "dataset_names",
+    "from_arrays",
+    "load_file",
+    "load_named",
+    "scale",
+]
+
+
+def dataset_names() -> list[str]:
+    return [*CATALOGUE, *BUILT_IN]
+
+
+def check_named(name: str, **params: Any) -> None:
+    """Raise `InputError` for an unknown data set or parameter, without loading anything."""
+    if name not in dataset_names():
+        raise InputError(f"unknown data set {name!r}; choose from {', '.join(dataset_names())}")
+    known = signature(BUILT_IN[name].load).parameters if name in BUILT_IN else {}
+    for key in params:
+        if key not in known:
+            raise InputError(
+                f"data set {name} has no parameter {key!r}; it takes {', '.join(known) or 'none'}"
+            )
+
+
+def load_named(name: str, **params: Any) -> Dataset:
+    """Load a catalogued or built-in set, unscaled. Raises `DatasetUnavailable`."""
+    check_named(name, **params)
+    if name in BUILT_IN:
+        return from_arrays(name, *BUILT_IN[name].load(**params))
+    return CATALOGUE[name].load(name)
+
+
+def load_file(path: str | Path, target: str | None = None, **options: Any) -> Dataset:
+    raise InputError("reading files is not available yet")

@@ -1,0 +1,88 @@
+"""Finding a catalogued file: in the mirror, in the cache, or at one of its sources."""
+
+import hashlib
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+_TIMEOUT_SECONDS = 20
+
+
+class DatasetUnavailable(Exception):
+    """A catalogued file cannot be had. The message says why, and where to put it."""
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    path: str  # <folder>/<file>, in the mirror and in the cache
+    sha256: str
+    urls: tuple[str, ...]  # tried in order
+
+
+def cache_dir() -> Path:
+    """Where downloads and finished trials are kept. It may not exist yet."""
+    return Path(os.environ.get("RMG_CACHE_DIR") or user_cache_path("rmg")).expanduser()
+
+
+def mirror_dir() -> Path | None:
+    mirror = os.environ.get("RMG_DATA_MIRROR")
+    return Path(mirror).expanduser() if mirror else None
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def local_places(file: RemoteFile) -> dict[str, Path]:
+    """Where the file may already be, in the order in which to look."""
+    mirror = mirror_dir()
+    cached = {"cache": cache_dir() / "data" / file.path}
+    return {"mirror": mirror / file.path, **cached} if mirror else cached
+
+
+def obtain(name: str, file: RemoteFile) -> Path:
+    """Return a local copy with the right checksum. With a mirror set, nothing is downloaded."""
+    places = local_places(file)
+    failures = []
+    for path in places.values():
+        try:
+            if sha256_of(path) == file.sha256:
+                return path
+            failures.append(f"{path}: wrong checksum")
+        except OSError as error:
+            failures.append(f"{path}: {error.strerror}")
+    for url in file.urls:
+        if "mirror" in places:
+            failures.append(f"{url}: not tried, because RMG_DATA_MIRROR is set")
+        elif failure := _download(url, file.sha256, places["cache"]):
+            failures.append(f"{url}: {failure}")
+        else:
+            return places["cache"]
+    raise DatasetUnavailable(
+        f"data set {name} is unavailable. Put {Path(file.path).name} (SHA-256 {file.sha256}) at "
+        f"{places['cache']}" + "".join(f"\n  {failure}" for failure in failures)
+    )
+
+
+def _download(url: str, sha256: str, target: Path) -> str | None:
+    """Download to `target`, which appears only whole and checked. Returns why it failed."""
+    import pooch
+    import requests
+
+    pooch.get_logger().setLevel(logging.INFO)  # one line on standard error for each attempt
+    downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS, chunk_size=1 << 16)
+    try:
+        pooch.retrieve(url, sha256, target.name, target.parent, downloader=downloader)
+    except requests.HTTPError as error:
+        return f"HTTP {error.response.status_code}"
+    except requests.RequestException as error:
+        return f"no complete answer ({type(error).__name__})"
+    except OSError as error:
+        return f"cannot write to {target.parent} ({error.strerror}); set RMG_CACHE_DIR"
+    except ValueError:
+        return "wrong checksum"
+    return None

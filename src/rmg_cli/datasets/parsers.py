@@ -1,0 +1,66 @@
+"""Parsers for the catalogue's files, whose bytes are known from their checksums."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+Arrays = tuple[np.ndarray, np.ndarray]
+
+
+def matlab(features: str, labels: str) -> Callable[[Path], Arrays]:
+    def parse(path: Path) -> Arrays:
+        from scipy.io import loadmat
+
+        stored = loadmat(path, variable_names=[features, labels])
+        return stored[features], stored[labels].ravel()
+
+    return parse
+
+
+def label_last(first_column: int) -> Callable[[Path], Arrays]:
+    """`first_column=1` skips an id, which in a file sorted by class gives the class away."""
+
+    def parse(path: Path) -> Arrays:
+        table = np.loadtxt(path, delimiter=",")
+        return table[:, first_column:-1], table[:, -1]
+
+    return parse
+
+
+def segmentation(*paths: Path) -> Arrays:
+    table = np.vstack([np.loadtxt(path, delimiter=",", skiprows=5, dtype=str) for path in paths])
+    return table[:, 1:].astype(np.float64), table[:, 0]
+
+
+def dermatology(path: Path) -> Arrays:
+    table = np.genfromtxt(path, delimiter=",")
+    table = np.where(np.isnan(table), np.nanmedian(table, axis=0), table)  # eight unknown ages
+    return table[:, :-1], table[:, -1]
+
+
+def usps(*paths: Path) -> Arrays:
+    tables = [np.loadtxt(path) for path in paths]
+    return np.vstack([t[:, 1:] for t in tables]), np.concatenate([t[:, 0] for t in tables])
+
+
+def newsgroups(path: Path) -> Arrays:
+    documents, groups = matlab("documents", "newsgroups")(path)
+    return documents.T.toarray(), groups  # type: ignore[attr-defined]
+
+
+def yaleb_components(path: Path) -> Arrays:
+    """The principal components that keep 99% of the variance: the paper's 241 columns.
+
+    One thread, fixed signs and rounding far below a grey level make the numbers repeatable.
+    """
+    from threadpoolctl import threadpool_limits
+
+    pixels, people = matlab("fea", "gnd")(path)
+    centred = pixels - pixels.mean(axis=0)
+    with threadpool_limits(1):
+        variances, axes = np.linalg.eigh(centred.T @ centred)
+        kept = np.searchsorted(np.cumsum(variances[::-1]), 0.99 * variances.sum()) + 1
+        axes = axes[:, ::-1][:, :kept]
+        axes = axes * np.sign(axes[abs(axes).argmax(axis=0), np.arange(kept)])
+        return (centred @ axes).round(2), people

@@ -1,0 +1,34 @@
+"""Column scaling for experiments."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from rmg_cli.datasets.dataset import Matrix
+from rmg_cli.errors import InputError
+
+
+def scale(X: Any, how: str) -> Matrix:
+    """Scale each column, leaving X as it was. Constant dense columns become 0.
+
+    "minmax" maps to [-1, 1], "standard" to mean 0 and variance 1, and "none" returns X.
+    A sparse matrix is divided but never shifted, so it stays sparse.
+    """
+    if how == "none":
+        return X
+    if how not in ("minmax", "standard"):
+        raise InputError(f"scale must be minmax, standard or none, not {how!r}")
+    if sparse.issparse(X):
+        from sklearn.preprocessing import maxabs_scale
+        from sklearn.preprocessing import scale as standardise
+
+        return maxabs_scale(X) if how == "minmax" else standardise(X, with_mean=False)
+    low, high = X.min(axis=0), X.max(axis=0)
+    if how == "minmax":
+        centre, spread = low / 2 + high / 2, high / 2 - low / 2
+    else:
+        centre, spread = X.mean(axis=0, dtype=np.float64), X.std(axis=0, dtype=np.float64)
+    scaled = np.subtract(X, centre, dtype=np.result_type(X.dtype, np.float32))
+    scaled /= np.where(high > low, spread, np.inf)
+    return np.clip(scaled, -1, 1, out=scaled) if how == "minmax" else scaled
