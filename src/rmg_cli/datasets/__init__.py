@@ -8,6 +8,7 @@ from rmg_cli.datasets.builtin import BUILT_IN
 from rmg_cli.datasets.catalogue import CATALOGUE
 from rmg_cli.datasets.dataset import Dataset, from_arrays
 from rmg_cli.datasets.download import DatasetUnavailable, cache_dir
+from rmg_cli.datasets.options import FileOptions
 from rmg_cli.datasets.scaling import scale
 from rmg_cli.errors import InputError
 
@@ -48,5 +49,13 @@ def load_named(name: str, **params: Any) -> Dataset:
     return CATALOGUE[name].load(name)
 
 
-def load_file(path: str | Path, target: str | None = None, **options: Any) -> Dataset:
-    raise InputError("reading files is not available yet")
+def load_file(
+    path: str | Path, target: str | None = None, *, robust: bool = True, **options: Any
+) -> Dataset:
+    """Load a user's file; `options` are the fields of `FileOptions`.
+
+    A table comes back encoded, imputed and, if `robust`, scaled. A matrix comes back unscaled.
+    """
+    from rmg_cli.datasets.user_file import load  # Arrow and the readers are slow to import.
+
+    return load(Path(path), FileOptions(target, **options), robust)

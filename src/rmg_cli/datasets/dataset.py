@@ -28,14 +28,14 @@ def from_arrays(name: str, X: Any, y: Any, unlabeled: Any = None) -> Dataset:
     """Check and wrap a matrix and its labels. None, NaN and `unlabeled` mark rows with no label."""
     try:
         X = as_matrix(X)
-        codes, classes = encode_labels(y, unlabeled)
+        codes, classes, _ = encode_labels(y, unlabeled)
         if X.shape[0] != len(codes):
             raise InputError(f"X has {X.shape[0]} rows but y has {len(codes)}")
         if not np.isfinite(X.data if sparse.issparse(X) else X).all():
             raise InputError("X contains NaN or infinity")
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    return Dataset(name, X, codes, classes, {"arrays": _digest(X, codes)})
+    return Dataset(name, X, codes, classes, {"arrays": digest_of(X, codes)})
 
 
 def as_matrix(X: Any) -> Matrix:
@@ -52,7 +52,7 @@ def as_matrix(X: Any) -> Matrix:
     return X
 
 
-def _digest(X: Any, y: np.ndarray) -> str:
+def digest_of(X: Any, y: np.ndarray) -> str:
     digest = hashlib.sha256(f"{X.shape}{X.dtype}".encode())
     for part in (X.indptr, X.indices, X.data, y) if sparse.issparse(X) else (X, y):
         digest.update(np.ascontiguousarray(part).data)

@@ -1,18 +1,26 @@
 """From a target column, as people type it, to class codes."""
 
 from decimal import Decimal, InvalidOperation
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from rmg_cli.datasets.limits import MAX_CLASSES, check_limit
 from rmg_cli.errors import InputError
 
 BLANKS = ("", "?")
 # Programs write these for a gap, but they can be classes too (NA: North America).
 GAP_WORDS = frozenset(
-    ["na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "missing", "-", "--", ".", "\\n"]
+    {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "nil", "missing", "unknown"}
+    | {"-", "--", "–", "—", ".", "\\n"}
 )
-_MAYBE_UNLABELED = GAP_WORDS | {"-1", "unknown", "unlabeled", "unlabelled"}
+_MAYBE_UNLABELED = GAP_WORDS | {"-1", "unlabeled", "unlabelled"}
+
+
+class Labels(NamedTuple):
+    codes: np.ndarray  # each row's position in `classes`; -1 for no label
+    classes: np.ndarray  # each class's commonest spelling
+    merged: dict[str, str]  # the other spellings, and the class that each was taken for
 
 
 def fold(text: str) -> str:
@@ -21,9 +29,9 @@ def fold(text: str) -> str:
 
 
 def encode_labels(
-    values: Any, unlabeled: Any = None, decimal: str = "."
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's class code (-1 for no label) and each class's commonest spelling.
+    values: Any, unlabeled: Any = None, decimal: str = ".", typed: bool = False
+) -> Labels:
+    """Group the labels into classes. In `typed` text, spacing and letter case do not count.
 
     `unlabeled` is a value, or a list of values, that marks a row with no label. Giving one,
     even "", also declares that every other word is a class.
@@ -34,10 +42,18 @@ def encode_labels(
     if column.ndim > 2 or column.size not in column.shape:
         raise InputError(f"y must be one column of labels, but its shape is {column.shape}")
     rows, distinct = pd.factorize(column.ravel(), use_na_sentinel=False)
-    spellings = ["" if pd.isna(value) else _spell(value) for value in distinct]
-    keys = [_key(text, decimal) for text in spellings]
+    spellings = ["" if pd.isna(value) else spell(value).strip() for value in distinct]
+
+    def key_of(text: str) -> str:
+        """What two spellings of one label have in common."""
+        number = _number(text.replace(decimal, "."))
+        if number is not None:
+            return f"{number.normalize() + 0:f}"
+        return fold(text) if typed else text
+
+    keys = [key_of(text) for text in spellings]
     markers = unlabeled if isinstance(unlabeled, list | tuple) else [unlabeled]
-    blank = {*BLANKS, *(_key(_spell(value), decimal) for value in markers if value is not None)}
+    blank = {*BLANKS, *(key_of(spell(value).strip()) for value in markers if value is not None)}
 
     sizes: dict[str, int] = {}
     spelling: dict[str, str] = {}
@@ -47,21 +63,25 @@ def encode_labels(
             sizes[keys[i]] = sizes.get(keys[i], 0) + int(counts[i])
             spelling.setdefault(keys[i], spellings[i])
     _refuse_continuous(sizes)
+    check_limit(len(sizes), MAX_CLASSES, "different labels", "is the target an id or free text?")
     if unlabeled is None or unlabeled == []:
         _refuse_ambiguous(sizes, spelling, has_blank=not blank.isdisjoint(keys))
 
     ordered = sorted(sizes, key=lambda key: (_number(key) is None, _number(key) or 0, key))
     position = {key: code for code, key in enumerate(ordered)}
     codes = np.array([position.get(key, -1) for key in keys], dtype=np.int64)[rows]
-    return codes, np.array([spelling[key] for key in ordered], dtype=str)
+    pairs = zip(spellings, keys, strict=True)
+    merged = {text: spelling[key] for text, key in pairs if spelling.get(key, text) != text}
+    return Labels(codes, np.array([spelling[key] for key in ordered], dtype=str), merged)
 
 
-def _spell(value: Any) -> str:
+def spell(value: Any) -> str:
+    """A stored value as a person would type it."""
     if isinstance(value, bytes):
-        return value.decode(errors="replace").strip()
+        return value.decode(errors="replace")
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return str(value).strip()
+    return str(value)
 
 
 def _number(text: str) -> Decimal | None:
@@ -76,14 +96,8 @@ def _number(text: str) -> Decimal | None:
     return number if number.is_finite() and abs(number.adjusted()) < 28 else None
 
 
-def _key(text: str, decimal: str) -> str:
-    """What two spellings of one label have in common."""
-    number = _number(text.replace(decimal, "."))
-    return fold(text) if number is None else f"{number.normalize() + 0:f}"
-
-
 def _refuse_continuous(sizes: dict[str, int]) -> None:
-    numbers = [_number(key) for key in sizes if key not in GAP_WORDS]
+    numbers = [_number(key) for key in sizes if key.lower() not in GAP_WORDS]
     if None in numbers:
         return
     fractional = any(number is not None and number % 1 for number in numbers)
@@ -103,17 +117,13 @@ def _refuse_continuous(sizes: dict[str, int]) -> None:
 
 
 def _refuse_ambiguous(sizes: dict[str, int], spelling: dict[str, str], has_blank: bool) -> None:
-    if len(sizes) == 2 and "-1" in sizes and not has_blank:
-        return  # Classes -1 and 1: taking -1 for a gap would leave nothing to classify.
-    for key in sizes:
-        if key in _MAYBE_UNLABELED and (not has_blank or sizes[key] > _largest_other(sizes, key)):
+    if len(sizes) == 2 and sizes.keys() & {"-1", "-", "none"} and not has_blank:
+        return  # Classes such as -1 and 1: taking one for a gap would leave nothing to classify.
+    for key in (key for key in sizes if key.lower() in _MAYBE_UNLABELED):
+        if not has_blank or all(sizes[key] > sizes[other] for other in sizes.keys() - {key}):
             why = "it is the commonest label" if has_blank else "no target is blank"
             raise InputError(
                 f"{spelling[key]!r} ({sizes[key]} rows) may mean 'no label', since {why}. If it "
                 f"does, pass --unlabeled={spelling[key]}; if it is a class, pass --unlabeled='' "
                 "(in a config, the data set's `unlabeled` key)"
             )
-
-
-def _largest_other(sizes: dict[str, int], key: str) -> int:
-    return max((size for other, size in sizes.items() if other != key), default=0)

@@ -1,0 +1,165 @@
+"""CSV and TSV. Records are cut out here and parsed by Arrow, so each can be written back intact."""
+
+import csv
+import gzip
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from rmg_cli.datasets.limits import MAX_BYTES, check_limit, check_shape
+from rmg_cli.datasets.options import FileOptions
+from rmg_cli.datasets.table import (
+    HEAD_ROWS,
+    Table,
+    TextLayout,
+    find_header,
+    find_target,
+    header_merit,
+    without_remarks,
+)
+from rmg_cli.errors import InputError
+
+_SEPARATORS = ",;\t|"
+_BATCH_CHARACTERS = 1 << 24
+_MAX_LINES_IN_A_ROW = 1000
+
+
+def open_text(path: Path, mode: str, encoding: str) -> IO[Any]:
+    if path.suffix.lower() == ".gz":
+        return gzip.open(path, mode + "t", compresslevel=3, encoding=encoding, newline="")
+    return path.open(mode, encoding=encoding, newline="")
+
+
+def records(lines: Iterable[str], sep: str) -> Iterator[tuple[int, str, int]]:
+    """Yield each record's number, its text with its line end, and how many cells it has."""
+    # A quote opens a cell only at the cell's start: the one in 5" pipe is plain text.
+    opening = re.compile(rf'"(?<![^{re.escape(sep)}\ufeff]")')
+    quoted = re.compile(opening.pattern + r'(?:[^"]++|"")*+"')
+    lines = iter(lines)
+    for number, record in enumerate(lines, 1):
+        bare, spare_lines = record, islice(lines, _MAX_LINES_IN_A_ROW)
+        while '"' in bare and opening.search(bare := quoted.sub("x", record)):
+            for line in spare_lines:
+                record += line
+                if '"' in line:
+                    break
+            else:
+                raise InputError(f'row {number} opens a quote (") that is never closed')
+        yield number, record, bare.count(sep) + 1
+
+
+def to_width(record: str, cells: int, width: int, sep: str) -> str | None:
+    """The record with `width` cells and no line end; None if that would lose a filled cell."""
+    body = record.rstrip("\r\n")
+    if cells <= width:
+        return body + sep * (width - cells)
+    return body[: width - cells] if body.endswith(sep * (cells - width)) else None
+
+
+def read_delimited(path: Path, options: FileOptions) -> Table:
+    encoding = options.encoding or "utf-8"
+    with open_text(path, "r", encoding) as lines:
+        head = list(islice(lines, max(HEAD_ROWS, 2 * (options.header_row or 0))))
+    sep = options.sep or _find_separator(head, options.target)
+    head_cells = _split(head, sep)
+    layout = TextLayout(encoding, sep, find_header(head_cells, options))
+    names = head_cells[layout.header_row - 1]
+    advice = f" (from row {layout.header_row}; if they are not, set --header-row or --sep)"
+    target = find_target(names, options.target, advice)
+    check_shape(0, len(names))
+
+    rows: list[int] = []
+    notes: list[str] = []
+    parts: list[pa.Table] = []
+    with open_text(path, "r", encoding) as lines:
+        characters = 0
+        for batch in _batches(_data_rows(lines, layout, names, rows, notes)):
+            characters += len(batch)
+            check_limit(characters, MAX_BYTES, "bytes or more")
+            check_shape(len(rows), len(names), " or more")
+            # Refuse at once what the size of the file shows to be well past the limits.
+            likely_rows = len(rows) * path.stat().st_size // characters
+            check_shape(likely_rows * 2 // 3, len(names), " or more")
+            parts.append(_parse(batch, len(names), sep))
+    if not parts:
+        raise InputError(f"no rows follow the header in row {layout.header_row}")
+    cells = pa.concat_tables(parts).rename_columns(names)
+    if cells.num_rows != len(rows):
+        raise InputError("its quotes do not pair up; save it again from a spreadsheet")
+    return without_remarks(Table(cells, target, np.array(rows), layout, notes))
+
+
+def _split(lines: list[str], sep: str) -> list[list[str]]:
+    csv.field_size_limit(2**31 - 1)  # Under a wrong separator a whole wide row is one cell.
+    return list(csv.reader((line.removeprefix("\ufeff") for line in lines), delimiter=sep))
+
+
+def _find_separator(head: list[str], target: str | None) -> str:
+    def merit(sep: str) -> tuple[bool, int]:
+        rows = _split(head, sep) if any(sep in line for line in head) else []
+        return max((header_merit(row, target) for row in rows), default=(False, 0))
+
+    return max(_SEPARATORS, key=merit)
+
+
+def _data_rows(
+    lines: Iterable[str], layout: TextLayout, names: list[str], rows: list[int], notes: list[str]
+) -> Iterator[str]:
+    """Yield the records that hold data, all of one width, and add their numbers to `rows`."""
+    sep, width = layout.sep, len(names)
+    named = max(i for i, name in enumerate(names, 1) if name.strip() or i == 1)
+    below = islice(records(lines, sep), layout.header_row - 1, None)
+    header = next(below)[1].strip("\ufeff\r\n")
+    short = []
+    for number, record, cells in below:
+        body = to_width(record, cells, width, sep)
+        if not record.strip(sep + '" \t\r\n\xa0\x1a') or (body or "").lstrip("\ufeff") == header:
+            continue  # A blank row, or the header again where two files were joined.
+        if body is None:
+            raise InputError(
+                f"row {number} has {cells} cells, but the header (row {layout.header_row}) has "
+                f"{width}. Put quotes round cells that contain {sep!r}, name every column, or "
+                "set --sep or --header-row"
+            )
+        if cells < named:
+            short.append(number)
+        rows.append(number)
+        yield body
+    if short:
+        notes.append(
+            f"Rows with fewer cells than the header: {len(short):,}, the first being row "
+            f"{short[0]}. Their last cells were read as blank."
+        )
+
+
+def _batches(bodies: Iterable[str]) -> Iterator[str]:
+    batch, size = [], 0
+    for body in bodies:
+        batch.append(body)
+        size += len(body)
+        if size >= _BATCH_CHARACTERS:
+            yield "\n".join([*batch, ""])
+            batch, size = [], 0
+    if batch:
+        yield "\n".join([*batch, ""])
+
+
+def _parse(batch: str, width: int, sep: str) -> pa.Table:
+    data, names = batch.encode(), [str(i) for i in range(width)]
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=len(data) + 1),
+        pyarrow.csv.ParseOptions(delimiter=sep, newlines_in_values=True),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
+        ),
+    )

@@ -1,0 +1,112 @@
+"""A table as its file holds it, before any cell is interpreted; and finding its header."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rmg_cli.datasets.labels import fold
+from rmg_cli.datasets.options import FileOptions
+from rmg_cli.errors import InputError
+
+HEAD_ROWS = 100  # how far down a header is looked for
+
+
+@dataclass(frozen=True)
+class TextLayout:
+    encoding: str
+    sep: str
+    header_row: int
+
+
+@dataclass(frozen=True)
+class SheetLayout:
+    name: str
+    grid: list[list[Any]]  # the whole sheet, titles and blank rows included
+    header_row: int
+
+
+@dataclass
+class Table:
+    cells: pa.Table  # text as typed, or the file's own types; null where blank
+    target: int  # the position of the target column
+    rows: np.ndarray  # each row's number in the file, as a spreadsheet would show it
+    layout: TextLayout | SheetLayout | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    try:
+        return pc.cast(column, pa.string())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, structures, raw bytes
+        values = [None if value is None else str(value) for value in column.to_pylist()]
+        return pa.chunked_array([values], pa.string())
+
+
+def shown(name: str) -> str:
+    """A user's text, fit for one line of a terminal."""
+    name = " ".join(name.split())
+    return name if name.isprintable() else repr(name)
+
+
+def listing(names: Sequence[str], most: int = 12) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(shown(name) for name in names[:most]) + rest
+
+
+def positions(names: Sequence[str], wanted: str) -> list[int]:
+    """The columns called `wanted`: exactly or, failing that, but for spaces and letter case."""
+    exact = [i for i, name in enumerate(names) if name == wanted]
+    return exact or [i for i, name in enumerate(names) if fold(name) == fold(wanted)]
+
+
+def no_such_column(names: Sequence[str], wanted: str) -> str:
+    close = difflib.get_close_matches(wanted, names, n=1)
+    hint = f" (did you mean {close[0]!r}?)" if close else ""
+    return f"no column is named {wanted!r}{hint}; the columns are {listing(names)}"
+
+
+def find_target(names: Sequence[str], target: str | None, advice: str = "") -> int:
+    if target is None:
+        raise InputError(f"say with --target which column holds the labels: {listing(names)}")
+    found = positions(names, target)
+    if not found:
+        raise InputError(no_such_column(names, target) + advice)
+    if len(found) > 1:
+        raise InputError(f"{len(found)} columns are named {target!r}; rename all but one")
+    return found[0]
+
+
+def header_merit(cells: Sequence[str], target: str | None) -> tuple[bool, int]:
+    """A header names the target, and fills more cells than a title that does."""
+    return bool(target and positions(cells, target)), sum(bool(cell.strip()) for cell in cells)
+
+
+def find_header(head: Sequence[Sequence[str]], options: FileOptions) -> int:
+    """The header's row number, counted from 1."""
+    if not any(cell.strip() for row in head for cell in row):
+        raise InputError("it is empty")
+    if options.header_row is None:
+        return 1 + max(range(len(head)), key=lambda i: header_merit(head[i], options.target))
+    if options.header_row > len(head):
+        raise InputError(f"--header-row is {options.header_row}, but there are {len(head)} rows")
+    return options.header_row
+
+
+def without_remarks(table: Table) -> Table:
+    """Leave out the rows at the end that fill only their first cell: sources, footnotes."""
+    end, others = len(table.rows), table.cells.columns[1:]
+    if table.target == 0 or len(others) < 2:
+        return table  # Here a lone first cell may be a row of data.
+    while end > max(1, len(table.rows) - HEAD_ROWS) and not any(
+        c[end - 1].is_valid for c in others
+    ):
+        end -= 1
+    if end < len(table.rows):
+        table.notes.append(f"From row {table.rows[end]} on only first cells are filled: skipped.")
+        table.cells, table.rows = table.cells.slice(0, end), table.rows[:end]
+    return table
