@@ -1,0 +1,18 @@
+"""From recorded trials to tables, statistics, figures, a page and regression checks."""
+
+from pathlib import Path
+
+from rmg_cli.experiment.record import read_record
+from rmg_cli.report.paper import VERDICTS, tally
+from rmg_cli.report.results import Results
+
+
+def publish(folder: Path) -> None:
+    """Write the tables of the record in `folder` beside it, and print those its config names."""
+    results = Results(read_record(folder))
+    results.write(folder)
+    for table in results.headline:
+        table.show()
+    for comparison in results.comparisons:
+        if verdicts := [f"{n} {v}" for v, n in tally(comparison).items() if v in VERDICTS]:
+            print(f"Against the paper: {', '.join(verdicts)} ({folder / comparison.name}.md)")

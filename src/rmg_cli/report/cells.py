@@ -1,0 +1,135 @@
+"""From trial rows to cells, the trials that may be averaged, and to a grid of those cells."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from rmg_cli.experiment.record import Record, Status
+
+Trial = dict[str, Any]
+FACTOR_TITLES = {"dataset": "Data set", "split": "Labels", "method": "Method"}
+_GAPS = {Status.NO_DATA: "no data", Status.NO_GPU: "no GPU"}
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One method's runs on one data set, under one split rule and one point of a sweep."""
+
+    place: dict[str, str]  # its level of each factor; "" for a parameter that the method lacks
+    trials: list[Trial]
+
+    @property
+    def finished(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial["status"] == Status.OK]
+
+    @property
+    def whole(self) -> bool:
+        """Only a cell without failed runs is ranked, tested or set in bold."""
+        return len(self.finished) == len(self.trials)
+
+    @property
+    def gap(self) -> str:
+        """What is missing, in a few words; "" if nothing is."""
+        if self.whole:
+            return ""
+        if not self.finished and self.trials[0]["status"] in _GAPS:
+            return _GAPS[self.trials[0]["status"]]
+        return f"{len(self.trials) - len(self.finished)} of {len(self.trials)} failed"
+
+    @property
+    def timed(self) -> list[Trial]:
+        """The finished trials from one machine, the last: times from several are not pooled."""
+        finished = self.finished
+        return [trial for trial in finished if machine(trial) == machine(finished[-1])]
+
+    def values(self, metric: str) -> np.ndarray:
+        trials = self.timed if metric == "seconds" else self.finished
+        values = np.array([trial[metric] for trial in trials], dtype=float)
+        return values[~np.isnan(values)]
+
+    def mean(self, metric: str) -> float:
+        values = self.values(metric)
+        return float(values.mean()) if len(values) else np.nan
+
+    def sd(self, metric: str) -> float:
+        """The sample standard deviation over runs; NaN for a single run."""
+        values = self.values(metric)
+        return float(values.std(ddof=1)) if len(values) > 1 else np.nan
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Cells laid out so that those in one row compete with each other."""
+
+    row_factors: list[str]
+    column_factor: str
+    columns: list[str]
+    rows: dict[tuple[str, ...], dict[str, Cell]]
+
+    def complete(self) -> "Grid":
+        """The part without gaps: columns with no whole cell go first, then rows that lack one."""
+        whole = {
+            key: {column: cell for column, cell in row.items() if cell.whole}
+            for key, row in self.rows.items()
+        }
+        columns = [c for c in self.columns if any(c in row for row in whole.values())]
+        rows = {key: row for key, row in whole.items() if row and len(row) == len(columns)}
+        return Grid(self.row_factors, self.column_factor, columns, rows)
+
+    def means(self, metric: str) -> np.ndarray:
+        """Shape (rows, columns), for a complete grid."""
+        return np.array([[row[c].mean(metric) for c in self.columns] for row in self.rows.values()])
+
+
+def machine(trial: Trial) -> str:
+    parts = [trial["hardware"], f"threads: {trial['threads']}" if trial["threads"] else ""]
+    return ", ".join(filter(None, parts))
+
+
+def swept_parameters(record: Record) -> list[str]:
+    """The swept columns, less the labelled fraction, which `split` already tells apart."""
+    return [name for name in record.swept if name != "labeled_fraction" and name in record.rows]
+
+
+def cells_of(record: Record) -> list[Cell]:
+    """Group the rows by their labels, in order of first appearance."""
+    factors = ["dataset", "split", *swept_parameters(record), "method"]
+    groups: dict[tuple[str, ...], list[Trial]] = defaultdict(list)
+    for trial in record.rows.to_dict("records"):
+        trial["split"] = trial["split"] or f"{100 * trial['labeled_fraction']:g}%"
+        groups[tuple(str(trial[name]) for name in factors)].append(trial)
+    return [Cell(dict(zip(factors, key, strict=True)), trials) for key, trials in groups.items()]
+
+
+def levels(cells: list[Cell], factor: str) -> list[str]:
+    return list(dict.fromkeys(cell.place[factor] for cell in cells if cell.place[factor]))
+
+
+def spread(cells: list[Cell]) -> list[Cell]:
+    """Repeat the cell of a method that lacks a swept parameter at each of its values."""
+    known = {factor: levels(cells, factor) or [""] for factor in cells[0].place}
+    return [
+        Cell(dict(zip(cell.place, place, strict=True)), cell.trials)
+        for cell in cells
+        for place in product(*([at] if at else known[name] for name, at in cell.place.items()))
+    ]
+
+
+def grid_of(cells: list[Cell]) -> Grid:
+    """Data sets down and methods across; a lone method has across it whatever was varied."""
+    cells = spread(cells)
+    varied = [name for name in cells[0].place if name != "dataset" and len(levels(cells, name)) > 1]
+    across = varied[-1] if varied else "method"
+    down = ["dataset", *varied[:-1]]
+    rows: dict[tuple[str, ...], dict[str, Cell]] = defaultdict(dict)
+    for cell in cells:
+        rows[tuple(cell.place[name] for name in down)][cell.place[across]] = cell
+    return Grid(down, across, levels(cells, across), dict(rows))
+
+
+def parameters(trial: Trial) -> dict[str, Any]:
+    return json.loads(trial["params"] or "{}")

@@ -1,0 +1,143 @@
+"""Our figures beside those of the Random Multi-Graphs paper."""
+
+import math
+import tomllib
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from rmg_cli.experiment.record import Record
+from rmg_cli.report.cells import Cell, machine
+from rmg_cli.report.layouts import decimals_for, naming_factors, titles
+from rmg_cli.report.statistics import half_width
+from rmg_cli.report.table import ABSENT, Entry, Table, entries
+
+VERDICTS = ["matches", "above", "below"]
+_ROUNDING = 0.00005  # the paper prints four decimals
+_SHAPE = ["rows", "columns", "classes"]
+
+
+@dataclass(frozen=True)
+class Published:
+    value: float
+    runs: int
+
+
+@cache
+def published() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("published.toml").read_text(encoding="utf-8"))
+
+
+def published_figure(cell: Cell, metric: str) -> Published | None:
+    """The paper's figure for this data set, method and share of labels, if it gives one."""
+    trial = cell.trials[0]
+    method = trial["estimator"] or trial["method"]
+    if metric == "seconds" and (trial["device"] == "cuda" or cell.gap == "no GPU"):
+        method += "_GPU"
+    for table in published()["tables"]:
+        values = table["splits"].get(cell.place["split"], {}).get(cell.place["dataset"])
+        if values and table["metric"] == metric and method in table["methods"]:
+            value = values[table["methods"].index(method)]
+            return None if math.isnan(value) else Published(value, table["runs"])
+    return None
+
+
+def judge(cell: Cell, figure: Published) -> tuple[float, float, str]:
+    """Ours less the paper's accuracy, half its 95% interval, and the verdict.
+
+    The paper's mean is a sample too. It gives no spread, so ours stands in for it.
+    """
+    difference = cell.mean("accuracy") - figure.value
+    if cell.gap or len(cell.finished) < 2:
+        return difference, math.nan, cell.gap or "one run"
+    half = half_width(cell.sd("accuracy"), len(cell.finished), figure.runs) + _ROUNDING
+    if abs(difference) <= half:
+        return difference, half, "matches"
+    return difference, half, "above" if difference > 0 else "below"
+
+
+def accuracy_against_paper(cells: list[Cell]) -> Table | None:
+    factors, rows = naming_factors(cells), []
+    for cell in cells:
+        if figure := published_figure(cell, "accuracy"):
+            difference, half, verdict = judge(cell, figure)
+            low, high = (_percent(difference + side * half, "+") for side in (-1, 1))
+            numbers = entries(
+                *(cell.place[name] for name in factors),
+                _percent(cell.mean("accuracy")),
+                _percent(figure.value),
+                _percent(difference, "+"),
+                ABSENT if math.isnan(half) else f"({low}, {high})",
+            )
+            rows.append([*numbers, Entry(verdict, verdict if verdict in VERDICTS else "gap")])
+    header = [*titles(factors), "Ours", "Paper", "Difference", "95% interval", "Verdict"]
+    note = (
+        "The interval is for the difference, and allows for the sampling error of both means; the"
+        " paper gives no spread, so ours stands in for it. A cell matches if the interval holds 0."
+    )
+    title = "Accuracy (%) against the paper"
+    return Table("paper_accuracy", title, header, rows, len(factors), [note]) if rows else None
+
+
+def runtime_against_paper(cells: list[Cell]) -> Table | None:
+    factors, rows = naming_factors(cells), []
+    for cell in cells:
+        if figure := published_figure(cell, "seconds"):
+            ours = cell.mean("seconds")
+            ratio = figure.value / ours if ours > 0 and cell.whole else math.nan
+            rows.append(
+                [
+                    *entries(*(cell.place[name] for name in factors)),
+                    Entry(cell.gap, "gap") if cell.gap else Entry(_three_figures(ours)),
+                    *entries(_three_figures(figure.value), _three_figures(ratio)),
+                ]
+            )
+    header = [*titles(factors), "Ours", "Paper (other hardware)", "Paper / ours"]
+    machines = dict.fromkeys(machine(cell.timed[0]) for cell in cells if cell.timed)
+    note = (
+        f"The paper's times come from other hardware ({published()['cpu']}; {published()['gpu']}),"
+        " so a ratio mixes the machine with the code and gets no verdict."
+        + f" Ours: {'; '.join(machines)}."
+        * any(machines)
+    )
+    title = "Runtime (s) against the paper"
+    return Table("paper_runtime", title, header, rows, len(factors), [note]) if rows else None
+
+
+def tally(comparison: Table) -> Counter[str]:
+    """How many cells got each verdict; "gap" counts those that got none."""
+    return Counter(row[-1].style for row in comparison.rows)
+
+
+def shapes_table(record: Record) -> Table:
+    """The paper's Table 2, from the data as loaded."""
+    rows, notes = [], []
+    for name, about in record.provenance.get("datasets", {}).items():
+        if "error" in about:
+            rows.append([Entry(name), *[Entry("no data", "gap")] * len(_SHAPE)])
+            continue
+        rows.append(entries(name, *(about[size] for size in _SHAPE)))
+        if name not in own_datasets(record):
+            notes += [
+                f"The paper gives {name} {theirs} {size}."
+                for size, theirs in zip(_SHAPE, published()["shapes"].get(name, []), strict=False)
+                if theirs != about[size]
+            ]
+    header = ["Data set", *(size.title() for size in _SHAPE)]
+    return Table("shapes", "Data sets", header, rows, notes=notes)
+
+
+def own_datasets(record: Record) -> set[str]:
+    """The user's files and loaders, which are not the paper's data whatever they are called."""
+    listed = record.provenance.get("config", {}).get("datasets", [])
+    return {entry["name"] for entry in listed if entry.get("path") or entry.get("loader")}
+
+
+def _percent(share: float, sign: str = "") -> str:
+    return ABSENT if math.isnan(share) else f"{100 * share:{sign}.2f}"
+
+
+def _three_figures(number: float) -> str:
+    return ABSENT if math.isnan(number) else f"{number:.{decimals_for(number)}f}"

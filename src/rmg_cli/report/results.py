@@ -1,0 +1,91 @@
+"""Everything that is derived from one record, and writing it to a folder."""
+
+from functools import cached_property
+from pathlib import Path
+
+from rmg_cli.experiment.record import Record, Status, write_csv
+from rmg_cli.files import replacing
+from rmg_cli.report import layouts, paper
+from rmg_cli.report.cells import Grid, cells_of, grid_of, levels
+from rmg_cli.report.statistics import Ranking, ranking
+from rmg_cli.report.table import Table
+
+
+class Results:
+    def __init__(self, record: Record) -> None:
+        self.record = record
+        self.cells = cells_of(record)
+        self.config = record.provenance.get("config", {})
+        self.asked: list[str] = self.config.get("tables", ["accuracy", "runtime"])
+
+    @cached_property
+    def grid(self) -> Grid:
+        return grid_of(self.cells)
+
+    @cached_property
+    def rankings(self) -> list[Ranking]:
+        """One for each amount of labels; a sweep has none."""
+        if self.record.swept:
+            return []
+        found = (
+            ranking(grid_of([cell for cell in self.cells if cell.place["split"] == split]))
+            for split in levels(self.cells, "split")
+        )
+        return [each for each in found if each]
+
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        """Every table that the record gives, by name."""
+        tables = [paper.shapes_table(self.record)]
+        if self.cells:
+            tables += [layouts.metric_table(self.grid, metric) for metric in layouts.MEASURES]
+            tables += [layouts.measures_table(self.cells), layouts.ranks_table(self.rankings)]
+            if self.grid.column_factor == "split" and len(self.grid.rows) == 1:
+                metrics = [m for m in layouts.MEASURES if layouts.table_name(m) in self.asked]
+                tables.append(layouts.by_labels_table(self.grid, metrics))
+        own = paper.own_datasets(self.record)
+        comparable = [cell for cell in self.cells if cell.place["dataset"] not in own]
+        if comparable and not self.record.swept:
+            tables += filter(None, [paper.accuracy_against_paper(comparable)])
+            tables += filter(None, [paper.runtime_against_paper(comparable)])
+        return {table.name: table for table in tables if table.rows}
+
+    @property
+    def headline(self) -> list[Table]:
+        """The tables that the config asked for."""
+        names = self.asked
+        if "by_labels" in self.tables:
+            names = [name for name in names if name == "shapes"] + ["by_labels"]
+        return [self.tables[name] for name in names if name in self.tables]
+
+    @property
+    def comparisons(self) -> list[Table]:
+        """Those tables' counterparts against the paper."""
+        return [self.tables[f"paper_{n}"] for n in self.asked if f"paper_{n}" in self.tables]
+
+    @property
+    def gaps(self) -> list[str]:
+        """Why any cell is short of runs."""
+        datasets = self.record.provenance.get("datasets", {})
+        missing = {name: about["error"] for name, about in datasets.items() if "error" in about}
+        reasons = [f"{name}: {error}" for name, error in missing.items()] + [
+            f"{trial['method']} on {trial['dataset']}: {trial['note'] or trial['status']}"
+            for cell in self.cells
+            for trial in cell.trials
+            if trial["status"] not in (Status.OK, Status.NO_GPU) and trial["dataset"] not in missing
+        ]
+        return list(dict.fromkeys(reasons))
+
+    def write(self, folder: Path) -> None:
+        for table in self.tables.values():
+            table.write(folder)
+        if not self.cells:
+            return
+        frames = {
+            "summary": layouts.summary_frame(self.cells),
+            "paired_tests": layouts.tests_frame(self.grid),
+        }
+        for name, frame in frames.items():
+            if not frame.empty:
+                with replacing(folder / f"{name}.csv") as draft:
+                    write_csv(frame, draft)
