@@ -13,6 +13,8 @@ from rmg_cli.datasets.scaling import scale
 from rmg_cli.errors import InputError
 
 __all__ = [
+    "BUILT_IN",
+    "CATALOGUE",
     "Dataset",
     "DatasetUnavailable",
     "cache_dir",

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from rmg_cli.datasets import parsers
 from rmg_cli.datasets.dataset import Dataset, from_arrays
-from rmg_cli.datasets.download import RemoteFile, obtain
+from rmg_cli.datasets.download import RemoteFile, find_local, obtain
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,10 @@ class Entry:
         X, y = self.parse(*(obtain(name, file) for file in self.files))
         checksums = {file.path: file.sha256 for file in self.files}
         return replace(from_arrays(name, X, y, unlabeled=""), checksums=checksums)
+
+    def whereabouts(self) -> str:
+        places = {find_local(file) for file in self.files}
+        return "to download" if None in places else "mirror" if places == {"mirror"} else "cache"
 
 
 def _file(path: str, sha256: str, *sources: str) -> RemoteFile:

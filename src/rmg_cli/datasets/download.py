@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,17 +45,24 @@ def local_places(file: RemoteFile) -> dict[str, Path]:
     return {"mirror": mirror / file.path, **cached} if mirror else cached
 
 
+def find_local(file: RemoteFile) -> str | None:
+    """Which of the local places has a good copy."""
+    for place, path in local_places(file).items():
+        with suppress(OSError):
+            if sha256_of(path) == file.sha256:
+                return place
+    return None
+
+
 def obtain(name: str, file: RemoteFile) -> Path:
     """Return a local copy with the right checksum. With a mirror set, nothing is downloaded."""
     places = local_places(file)
-    failures = []
-    for path in places.values():
-        try:
-            if sha256_of(path) == file.sha256:
-                return path
-            failures.append(f"{path}: wrong checksum")
-        except OSError as error:
-            failures.append(f"{path}: {error.strerror}")
+    if place := find_local(file):
+        return places[place]
+    failures = [
+        f"{path}: {'wrong checksum' if os.access(path, os.R_OK) else 'not there'}"
+        for path in places.values()
+    ]
     for url in file.urls:
         if "mirror" in places:
             failures.append(f"{url}: not tried, because RMG_DATA_MIRROR is set")

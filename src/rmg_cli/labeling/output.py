@@ -1,0 +1,116 @@
+"""Where the two new columns go, and which writer takes the table there."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rmg_cli.datasets.labels import fold
+from rmg_cli.datasets.prepare import OUTPUT_SUFFIXES, Prepared
+from rmg_cli.datasets.readers import extension
+from rmg_cli.datasets.table import SheetLayout, Table, TextLayout, as_text
+from rmg_cli.errors import InputError
+from rmg_cli.files import replacing
+from rmg_cli.labeling import writers
+
+_TEXT = (".csv", ".tsv", ".txt")
+
+
+def check_destination(source: Path, out: Path, force: bool) -> None:
+    if extension(out) not in _TEXT and out.suffix.lower() not in (".xlsx", ".parquet"):
+        raise InputError(
+            f"--out {out} must end in .csv, .tsv (or either and .gz), .xlsx or .parquet"
+        )
+    try:
+        if out.exists() and source.exists() and out.samefile(source):
+            raise InputError(f"--out {out} is the input file, which is never overwritten")
+        if out.exists() and not out.is_file():
+            raise InputError(f"--out {out} exists, and is not a regular file")
+        if out.exists() and not force:
+            raise InputError(f"{out} exists; pass --force to replace it")
+        folder = next(parent for parent in out.absolute().parents if parent.exists())
+    except OSError as error:
+        raise InputError(f"cannot write {out}: {error.strerror}") from None
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"cannot write {out}: {folder} is not a writable folder")
+
+
+class Output:
+    """Checks before the fit that the table can be written, and keeps only what that needs."""
+
+    def __init__(self, source: Path, out: Path, table: Table, prepared: Prepared) -> None:
+        self._source, self._out, self._decimal = source, out, prepared.decimal
+        self._layout, self._rows, self._target = table.layout, table.rows, table.target
+        self._stamp = _stamp(source)
+        self._place_columns(table.cells.column_names)
+
+        y, classes, _ = prepared.labels
+        self._classes = pa.array(classes.tolist())
+        target = table.cells.column(table.target)
+        if not pa.types.is_string(target.type) and not isinstance(table.layout, SheetLayout):
+            firsts = np.unique(y, return_index=True)[1][1:]
+            self._classes = target.take(firsts).combine_chunks()  # keeps the target's type
+        elif pa.types.is_floating(target.type):
+            self._classes = self._classes.cast(target.type)
+
+        self._keeps_text = isinstance(table.layout, TextLayout) and (
+            extension(out) == extension(source)
+            or (
+                extension(out) in _TEXT and (extension(out) == ".tsv") == (table.layout.sep == "\t")
+            )
+        )
+        self._cells = pa.table({}) if self._keeps_text else table.cells
+        if extension(out) == ".xlsx":
+            writers.check_fits_workbook(table.cells)
+
+    def _place_columns(self, names: list[str]) -> None:
+        """An earlier run's two columns are replaced. One alone may be the user's, so it stays."""
+        wanted = [names[self._target].strip() + suffix for suffix in OUTPUT_SUFFIXES]
+        folded = [fold(name) for name in names]
+        taken = [folded.index(fold(name)) for name in wanted if fold(name) in folded]
+        self.notes: list[str] = []
+        if len(taken) == 2:
+            self._header, self._places = names, taken
+            self.notes.append(f"{' and '.join(wanted)}, from an earlier run, will be replaced.")
+            return
+        self._header, self._places = [*names, *wanted], [len(names), len(names) + 1]
+        for i in taken:
+            self._header[i] = names[i].strip() + "_earlier"
+            self.notes.append(f"The column {names[i]} will be kept as {self._header[i]}.")
+
+    def write(self, probabilities: np.ndarray) -> None:
+        predicted = self._classes.take(probabilities.argmax(axis=1))
+        confidence = pa.array(probabilities.max(axis=1).astype(np.float64).round(4))
+        added = writers.Added(self._header, self._places, self._rows, predicted, confidence)
+        layout, kind = self._layout, extension(self._out)
+        with replacing(self._out.resolve() if self._out.is_symlink() else self._out) as draft:
+            if self._keeps_text and isinstance(layout, TextLayout):
+                if _stamp(self._source) != self._stamp:
+                    raise InputError(f"{self._source} changed while it was being labelled")
+                writers.extend_text(self._source, draft, layout, added, self._decimal)
+            elif kind == ".xlsx" and isinstance(layout, SheetLayout):
+                writers.extend_sheet(draft, layout, added)
+            elif kind in _TEXT:
+                sep = "\t" if kind == ".tsv" else ","
+                text = [as_text(column) for column in self._cells.columns]
+                writers.write_text(draft, added.beside(text, self._decimal), sep)
+            elif kind == ".xlsx":
+                writers.write_workbook(draft, added.beside(self._typed_columns()))
+            else:
+                writers.write_parquet(
+                    draft, added.beside(self._typed_columns()), self._cells.schema
+                )
+
+    def _typed_columns(self) -> list[Any]:
+        if not isinstance(self._layout, TextLayout):
+            return self._cells.columns
+        return [
+            column if i == self._target else writers.as_numbers_if_exact(column, self._decimal)
+            for i, column in enumerate(self._cells.columns)
+        ]
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
