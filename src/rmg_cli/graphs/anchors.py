@@ -1,0 +1,138 @@
+"""Anchor graphs on subsets of the columns, built a batch at a time (paper, section 3.3)."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rmg_cli.graphs.points import Matrix, Points, Targets, group_twins
+from rmg_cli.graphs.weights import embedding_weights, gaussian_weights, mean_reach
+from rmg_cli.kernels.backend import Array, Backend, Found, Links, Result
+
+_ROWS_PER_ANCHOR = 16  # more rows than this in k-means do not make better anchors
+
+
+@dataclass(frozen=True)
+class AnchorPlan:
+    """The settings of a set of graphs, and their random choices, which no device changes."""
+
+    columns: np.ndarray  # (k_g, k_f)
+    sample: np.ndarray | None  # the rows that k-means sees, if not all
+    starts: np.ndarray  # (k_g, m): where k-means starts, as positions among those rows
+    n_neighbors: int
+    kmeans_steps: int
+    weights: str
+
+    @classmethod
+    def draw(
+        cls,
+        X: Matrix,
+        rng: np.random.Generator,
+        *,
+        n_graphs: int,
+        n_columns: int,
+        n_anchors: int,
+        n_neighbors: int = 3,
+        kmeans_steps: int = 1,
+        weights: str = "gaussian",
+    ) -> Self:
+        """There are fewer anchors than asked for if X has fewer distinct rows."""
+        n, d = X.shape
+        rows = rng.permutation(n)
+        size = _ROWS_PER_ANCHOR * n_anchors
+        distinct = group_twins(X, rows[:size])[0]
+        if len(distinct) < n_anchors and size < n:  # mostly copies: a sample could miss rare rows
+            size, distinct = n, group_twins(X, rows)[0]
+        sample = rows[:size] if size < n else None
+        candidates = distinct if size < n else rows[distinct]
+        m = min(n_anchors, len(candidates))
+
+        def choose(among: int, count: int) -> np.ndarray:
+            draws = [rng.choice(among, count, False, shuffle=False) for _ in range(n_graphs)]
+            return np.array(draws)
+
+        columns = np.sort(choose(d, n_columns), axis=1).astype(np.int32)
+        starts = candidates[choose(len(candidates), m)]
+        return cls(columns, sample, starts, min(n_neighbors, m), kmeans_steps, weights)
+
+    @property
+    def n_anchors(self) -> int:
+        return self.starts.shape[1]
+
+
+@dataclass(frozen=True)
+class AnchorGraphs:
+    """What it takes to link new rows into some graphs. On the host, and nothing of size n."""
+
+    columns: np.ndarray  # (B, w)
+    anchors: Targets
+    widths: np.ndarray  # (B, 1, 1): σ² of eq. (10)
+    n_anchors: int
+    n_neighbors: int
+    weights: str
+
+    @classmethod
+    def join(cls, batches: list[Self], points: Points) -> Self:
+        first = batches[0]
+        return cls(
+            np.concatenate([batch.columns for batch in batches]),
+            points.join([batch.anchors for batch in batches]),
+            np.concatenate([batch.widths for batch in batches]),
+            first.n_anchors,
+            first.n_neighbors,
+            first.weights,
+        )
+
+    def link(self, points: Points) -> Iterator[tuple[slice, Links]]:
+        """Yield each batch of graphs, and the links of `points` into it (paper, section 3.5)."""
+
+        def link_batch(batch: slice, backend: Backend) -> tuple[slice, Links]:
+            view, anchors = points.view(self.columns[batch], backend), self.anchors[batch]
+            found = view.nearest(anchors, self.n_neighbors, exact=True)
+            widths = backend.asarray(self.widths[batch])
+            return batch, _links(view, anchors, found, widths, self.weights)
+
+        return points.backend.map(link_batch, _batches(self, points))
+
+
+def build_anchor_graphs(
+    points: Points, plan: AnchorPlan, use: Callable[[AnchorGraphs, Links, Backend], Result]
+) -> Iterator[Result]:
+    """Build the graphs in batches, side by side, and yield in order what `use` makes of each."""
+    sample = points if plan.sample is None else points.take(plan.sample)
+    m = plan.n_anchors
+
+    def build(batch: slice, backend: Backend) -> Result:
+        columns = plan.columns[batch]
+        view = points.view(columns, backend)
+        seen = view if sample is points else sample.view(columns, backend)
+        anchors = seen.pick(plan.starts[batch])
+        for _ in range(plan.kmeans_steps):
+            anchors = seen.means(seen.nearest(anchors, 1).indices[:, 0], m)
+        found = view.nearest(anchors, plan.n_neighbors)
+        widths = mean_reach(found.distances, backend.xp)
+        links = _links(view, anchors, found, widths, plan.weights)
+        graphs = AnchorGraphs(
+            columns, view.keep(anchors), backend.to_host(widths), m, plan.n_neighbors, plan.weights
+        )
+        return use(graphs, links, backend)
+
+    return points.backend.map(build, _batches(plan, points))
+
+
+def _links(view: Points, anchors: Targets, found: Found, widths: Array, weights: str) -> Links:
+    xp = view.backend.xp
+    if weights == "lae":
+        return Links(found.indices, embedding_weights(found, view.distances(anchors, anchors), xp))
+    return Links(found.indices, gaussian_weights(found.distances, widths, xp))
+
+
+def _batches(graphs: AnchorPlan | AnchorGraphs, points: Points) -> list[slice]:
+    (n_graphs, width), n = graphs.columns.shape, len(points)
+    m, r = graphs.n_anchors, graphs.n_neighbors
+    bytes_each = 32 * r * n + 4 * width * m
+    if graphs.weights == "lae":
+        bytes_each += 16 * m * m + 32 * r * r * n
+    size = points.backend.batch_size(n_graphs, n, m, bytes_each)
+    return [slice(start, start + size) for start in range(0, n_graphs, size)]

@@ -1,0 +1,128 @@
+"""The symmetric nearest-neighbour graph, and the linking of new rows to it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from rmg_cli.graphs.points import Frame, Matrix, Targets, group_twins
+from rmg_cli.graphs.weights import gaussian_weights
+from rmg_cli.kernels.backend import Backend
+
+_DECAY = 4.0  # a row's farthest neighbour weighs exp(−4)
+
+
+@dataclass(frozen=True)
+class NeighbourIndex:
+    """The distinct training rows, kept on the host for searching from new rows."""
+
+    frame: Frame
+    targets: Targets
+    rows: np.ndarray  # the training row that each target is
+    reach: np.ndarray  # each target's distance to its farthest neighbour
+    k: int
+
+    def nearest(self, X: Matrix, backend: Backend) -> tuple[np.ndarray, np.ndarray]:
+        """For each new row, its k nearest distinct training rows and weights that sum to 1.
+
+        Both are (n, k). The kernel's width is that of the nearest training row.
+        """
+        points = self.frame.place(X, backend)
+        found = points.nearest(self.targets, min(self.k, len(self.rows)), exact=True)
+        indices, distances = map(backend.to_host, found)
+        weights = gaussian_weights(distances, self.reach[indices[:, :1]] / _DECAY, np)
+        return self.rows[indices[0].T], weights[0].T.astype(np.float64)
+
+    def average(self, X: Matrix, values: np.ndarray, backend: Backend) -> np.ndarray:
+        """The weighted mean of the training rows' `values` around each new row."""
+        rows, weights = self.nearest(X, backend)
+        return neighbour_matrix(rows, weights, len(values)) @ values
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """Each row's k nearest other rows, on the host. Distances are squared, in the frame's units."""
+
+    indices: np.ndarray  # (n, k)
+    distances: np.ndarray  # (n, k)
+    bridges: np.ndarray  # (2, b): for each row with only twins as neighbours, a near other row
+    index: NeighbourIndex
+
+    @classmethod
+    def of(cls, X: Matrix, k: int, backend: Backend) -> Self:
+        """Search exactly; k is capped at n − 1."""
+        n = X.shape[0]
+        k = min(k, n - 1)
+        # Ties are settled in a fixed shuffled order, since files are often sorted by class.
+        order = np.random.default_rng(0).permutation(n)
+        firsts, groups = group_twins(X, order)
+        frame = Frame.of(X)
+        points = frame.place(X, backend).take(order[firsts])
+        if len(firsts) > 1:
+            found = points.nearest_others(min(k, len(firsts) - 1))
+            near, distances = (backend.to_host(part)[0].T for part in found)
+        else:
+            near, distances = np.empty((1, 0), np.int32), np.empty((1, 0), np.float32)
+        reach = distances[:, -1] if distances.size else np.ones(1, np.float32)
+        index = NeighbourIndex(frame, points.keep(points.as_targets()), order[firsts], reach, k)
+
+        bridges = np.empty((2, 0), int)
+        if len(firsts) < n:
+            near, distances, bridges = _among_twins(near, distances, groups, k)
+        place = np.argsort(order)
+        return cls(order[near[place]], distances[place], order[bridges], index)
+
+    def graph(self) -> sparse.csr_array:
+        """(W + Wᵀ) / 2, where W_ij = exp(−4 d_ij² / d_ik²) and twins weigh 1."""
+        n = len(self.indices)
+        distances = self.distances.astype(np.float64)
+        weights = np.exp(-_DECAY * distances / np.maximum(distances[:, -1:], 1e-300))
+        directed = neighbour_matrix(self.indices, weights / 2, n)
+        if self.bridges.size:
+            weakest = np.full(self.bridges.shape[1], np.exp(-_DECAY) / 2)
+            directed = directed + sparse.csr_array((weakest, tuple(self.bridges)), shape=(n, n))
+        return directed + directed.T.tocsr()
+
+
+def neighbour_matrix(indices: np.ndarray, weights: np.ndarray, width: int) -> sparse.csr_array:
+    """The sparse matrix with `weights` (n, k) at the columns `indices` (n, k)."""
+    n, k = indices.shape
+    starts = np.arange(0, n * k + 1, k)
+    return sparse.csr_array((weights.ravel(), indices.ravel(), starts), shape=(n, width))
+
+
+def _among_twins(
+    near: np.ndarray, distances: np.ndarray, groups: np.ndarray, k: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Turn the neighbours of distinct rows into those of all rows, and add the bridges.
+
+    A row takes its twins first, around a ring so that they stay connected, then the copies of
+    its nearest distinct rows, from a place of its own so that no copy becomes a hub.
+    """
+    n, n_groups = len(groups), len(near)
+    sizes = np.bincount(groups)
+    members, starts = np.argsort(groups, kind="stable"), np.cumsum(sizes) - sizes
+    ranks = np.empty(n, int)
+    ranks[members] = np.arange(n) - np.repeat(starts, sizes)
+
+    def member(group: np.ndarray, turn: np.ndarray) -> np.ndarray:
+        return members[starts[group] + turn % sizes[group]]
+
+    sources = np.c_[np.arange(n_groups), near]
+    supply = sizes[sources]
+    supply[:, 0] -= 1
+    filled = np.minimum(np.cumsum(supply, axis=1), k)
+    taken = np.diff(filled, axis=1, prepend=0)
+
+    def per_slot(values: np.ndarray) -> np.ndarray:
+        return np.repeat(values.ravel(), taken.ravel()).reshape(n_groups, k)[groups]
+
+    source = per_slot(sources)
+    own_place = np.where(source == groups[:, None], ranks[:, None] + 1, np.arange(n)[:, None])
+    indices = member(source, own_place + np.arange(k) - per_slot(filled - taken))
+
+    enclosed = np.flatnonzero((sizes[groups] > k) & (n_groups > 1))
+    outside = near[groups[enclosed], ranks[enclosed] % max(1, near.shape[1])]
+    bridges = np.stack([enclosed, member(outside, enclosed)])
+    return indices, per_slot(np.c_[np.zeros(n_groups, np.float32), distances]), bridges

@@ -1,0 +1,85 @@
+"""The linear systems that carry labels across a graph."""
+
+import warnings
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+
+from rmg_cli.kernels.backend import Array, Backend, Links, System
+
+_RIDGE = 1e-6  # keeps anchors that no label reaches from making eq. (13) singular
+_FAINT = 1e-3  # a row with scores below this share of the largest is solved for again
+
+
+def solve_sparse(
+    matrix: sparse.sparray,
+    rhs: np.ndarray,
+    backend: Backend,
+    tol: float = 1e-6,
+    max_iter: int | None = None,
+) -> np.ndarray:
+    """Solve a symmetric positive semidefinite system for `rhs` (n, c); all is on the host."""
+    blocks = backend.blocks(matrix)
+    rhs = backend.asarray(rhs, np.float64)[None]
+    return backend.to_host(_solve(System(blocks, blocks), rhs, backend, tol, max_iter))[0]
+
+
+def propagate(
+    matrix: sparse.csr_array,
+    rhs: np.ndarray,
+    backend: Backend,
+    tol: float = 1e-6,
+    max_iter: int | None = None,
+) -> np.ndarray:
+    """`solve_sparse` for a Laplacian-like matrix and rhs ≥ 0, to `tol` for each row's own size.
+
+    Scores can fade exponentially with the distance from a label, far below any tolerance, and
+    still name a class. So the clear rows are fixed, and the faint ones solved for on their own.
+    """
+    scores = np.zeros_like(rhs)
+    rows = np.arange(len(rhs))
+    while len(rows) and (unit := rhs.max()) > 1e-300:
+        solution = solve_sparse(matrix, rhs / unit, backend, tol, max_iter)
+        strength = solution.max(axis=1)
+        faint = strength < _FAINT * strength.max()
+        scores[rows[~faint]] = solution[~faint] * unit
+        solution[faint] = 0
+        matrix = matrix[faint]
+        rhs = rhs[faint] - matrix @ np.maximum(solution, 0) * unit
+        matrix, rows = matrix[:, faint], rows[faint]
+    return scores
+
+
+def solve_anchor_labels(
+    links: Links,
+    m: int,
+    labelled: Array,
+    labels: Array,
+    n_classes: int,
+    gamma: float,
+    tol: float,
+    backend: Backend,
+) -> Array:
+    """The anchors' scores (B, m, c), eq. (13), given the `labels` of the rows `labelled`.
+
+    L_r = G − G Λ⁻¹ G, with G = PᵀP, is applied and never formed.
+    """
+    xp, n_graphs = backend.xp, len(links.indices)
+    known = Links(*(part.take(labelled, axis=2) for part in links))
+    cells = (xp.arange(n_graphs)[:, None, None] * m + known.indices) * n_classes + labels
+    rhs = xp.bincount(cells.ravel(), known.weights.ravel(), n_graphs * m * n_classes)
+    system = System(backend.gram(known, m), backend.gram(links, m), gamma, _RIDGE)
+    return _solve(system, rhs.reshape(n_graphs, m, n_classes), backend, tol, None)
+
+
+def _solve(system: System, rhs: Array, backend: Backend, tol: float, max_iter: int | None) -> Array:
+    max_iter = max_iter or 10 * rhs.shape[1] + 100
+    solution, converged = backend.solve(system, rhs, tol, max_iter)
+    if not converged:
+        warnings.warn(
+            f"the solver stopped after {max_iter} steps, before it reached tol={tol}",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    return solution

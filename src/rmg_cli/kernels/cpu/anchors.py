@@ -1,0 +1,96 @@
+"""The passes over an anchor graph's rows: cluster means, PᵀP and P F."""
+
+import numpy as np
+
+from rmg_cli.kernels.cpu.jit import kernel
+
+
+@kernel
+def cluster_means(
+    table: np.ndarray,
+    columns: np.ndarray,
+    clusters: np.ndarray,
+    start: int,
+    stop: int,
+    room: np.ndarray,
+    means: np.ndarray,
+) -> None:
+    """Fill lines start to stop of `means` (B, w, m); `room` is float64 (2, m)."""
+    n, m = table.shape[1], means.shape[2]
+    sizes, sums = room[0], room[1]
+    for graph in range(len(columns)):
+        own = clusters[graph]
+        for cluster in range(m):
+            sizes[cluster] = sums[cluster] = 0
+        for row in range(n):
+            sizes[np.uint32(own[row])] += 1
+        for line in range(start, stop):
+            values = table[columns[graph, line]]
+            for row in range(n):
+                sums[np.uint32(own[row])] += values[row]
+            for cluster in range(m):
+                size = sizes[cluster]
+                means[graph, line, cluster] = sums[cluster] / size if size > 0 else np.inf
+                sums[cluster] = 0
+
+
+@kernel
+def gram(
+    indices: np.ndarray,
+    weights: np.ndarray,
+    room: tuple[np.ndarray, ...],
+    blocks: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> None:
+    """Fill `blocks` with each graph's PᵀP: sort the links by anchor, then sum anchor by anchor."""
+    ends, linked_rows, linked_weights, seen_at, sums = room
+    indptr, others, data = blocks
+    n_graphs, r, n = indices.shape
+    m = len(sums)
+    filled = indptr[0] = 0
+    for graph in range(n_graphs):
+        own_indices, own_weights = indices[graph], weights[graph]
+        for anchor in range(m):
+            ends[anchor], seen_at[anchor] = 0, -1
+        for rank in range(r):
+            for row in range(n):
+                ends[np.uint32(own_indices[rank, row])] += 1
+        total = 0
+        for anchor in range(m):
+            ends[anchor], total = total, total + ends[anchor]
+        for row in range(n):
+            for rank in range(r):
+                anchor = np.uint32(own_indices[rank, row])
+                link = np.uint64(ends[anchor])
+                linked_rows[link], linked_weights[link] = row, own_weights[rank, row]
+                ends[anchor] += 1
+
+        begin = 0
+        for anchor in range(m):
+            first = filled
+            for link in range(np.uint64(begin), np.uint64(ends[anchor])):
+                row, weight = np.uint32(linked_rows[link]), np.float64(linked_weights[link])
+                for rank in range(r):
+                    other = np.uint32(own_indices[rank, row])
+                    sums[other] += weight * own_weights[rank, row]
+                    # Written always and kept only when new: a branch here would be a coin toss.
+                    others[np.uint64(filled)] = other
+                    filled += seen_at[other] != anchor
+                    seen_at[other] = anchor
+            for entry in range(np.uint64(first), np.uint64(filled)):
+                other = np.uint32(others[entry])
+                data[entry], sums[other] = sums[other], 0
+            begin = ends[anchor]
+            indptr[graph * m + anchor + 1] = filled
+
+
+@kernel
+def spread(
+    indices: np.ndarray, weights: np.ndarray, values: np.ndarray, scores: np.ndarray
+) -> None:
+    n_graphs, r, n = indices.shape
+    for graph in range(n_graphs):
+        for rank in range(r):
+            for row in range(n):
+                anchor, weight = np.uint32(indices[graph, rank, row]), weights[graph, rank, row]
+                for label in range(scores.shape[1]):
+                    scores[row, label] += weight * values[graph, anchor, label]

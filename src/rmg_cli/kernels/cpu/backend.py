@@ -1,0 +1,257 @@
+"""The CPU: allocates for the Numba kernels, and shares their work out among threads."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+import psutil
+from scipy import sparse
+
+from rmg_cli.kernels.backend import Backend, Blocks, Found, Item, Links, Result, System
+from rmg_cli.kernels.cpu import anchors, neighbours, search, solver, threads, tiles
+from rmg_cli.kernels.cpu.simd import DOUBLE_LANES, LANES
+from rmg_cli.kernels.cpu.tiles import TILE
+
+_WORK_WORTH_A_THREAD = 2**22  # multiply-adds
+_CHUNK = 384  # rows searched against as many at a time: a multiple of LANES and TILE
+_FEW_ROWS = 6  # up to here, laying out tiles costs more than it saves
+_NARROW = 4  # up to this width, rows lie so close that only exact distances tell them apart
+
+
+class CpuBackend(Backend):
+    name = "cpu"
+    xp = np
+    sparse = sparse
+
+    def to_host(self, array: np.ndarray) -> np.ndarray:
+        return array
+
+    def free_memory(self) -> int:
+        return psutil.virtual_memory().available
+
+    def batch_size(self, n_graphs: int, n_rows: int, n_anchors: int, bytes_each: int) -> int:
+        # Large enough to hide Python's overhead, small enough for the cache and for even shares.
+        largest = max(1, min(2**15 // n_rows, 2**26 // bytes_each))
+        n_batches = -(-n_graphs // largest)
+        if n_graphs * n_rows > 2**11:
+            n_batches += -n_batches % self.n_threads
+        return -(-n_graphs // n_batches)
+
+    def map(
+        self, work: Callable[[Item, Backend], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        items = list(items)
+        if len(items) == 1 or self.n_threads == 1:
+            return (work(item, self) for item in items)
+        alone = CpuBackend(1)
+        return threads.in_order(lambda item: work(item, alone), items, self.n_threads)
+
+    def share(
+        self, work: Callable[[int, int], Result], size: int, cost: float, multiple: int = 1
+    ) -> list[Result]:
+        """Call `work(start, stop)` on parts of range(size), which costs `cost` multiply-adds."""
+        n_parts = max(1, min(self.n_threads, int(cost // _WORK_WORTH_A_THREAD)))
+        if n_parts == 1:
+            return [work(0, size)]
+        step = -(-size // (n_parts * multiple)) * multiple
+        return list(
+            self.map(lambda start, _: work(start, min(start + step, size)), range(0, size, step))
+        )
+
+    def table(self, X: np.ndarray, centre: np.ndarray, scale: float, limit: float) -> np.ndarray:
+        n, d = X.shape
+        table = np.empty((d, n), np.float32)
+        step = max(16, 2**16 // d)  # a slab that stays in the cache while it is turned
+
+        def fill(start: int, stop: int) -> None:
+            for first in range(start, stop, step):
+                rows = slice(first, min(first + step, stop))
+                slab = np.subtract(X[rows], centre, dtype=np.float64)
+                slab *= scale
+                table[:, rows] = np.clip(slab, -limit, limit, out=slab).T
+
+        self.share(fill, n, 32 * X.size)
+        return table
+
+    def nearest(
+        self,
+        table: np.ndarray,
+        columns: np.ndarray,
+        targets: np.ndarray,
+        k: int,
+        exact: bool = False,
+    ) -> Found:
+        n, (n_graphs, width, m) = table.shape[1], targets.shape
+        found = Found(np.empty((n_graphs, k, n), np.int32), np.empty((n_graphs, k, n), np.float32))
+        exact = exact or width <= _NARROW
+
+        def search_short(start: int, stop: int) -> None:
+            lanes = (search.SHORT_LIST, LANES)
+            room = (
+                tiles.new_block(width),
+                *tiles.new_tiles(width, m),
+                np.empty(lanes, np.int32),
+                np.empty(lanes, np.float32),
+                np.empty(m, np.float32),
+            )
+            search.search_short(table, columns, targets, start, stop, exact, room, *found)
+
+        if n <= _FEW_ROWS:
+            search.search_rows(table, columns, targets, np.empty(m, np.float32), *found)
+        elif k <= search.SHORT_LIST:
+            self.share(search_short, n, n * targets.size, LANES)
+        else:
+            for graph in range(n_graphs):
+                found.indices[graph], found.distances[graph] = self._nearest_many(
+                    table, columns[graph], targets[graph], k, exact
+                )
+        return found
+
+    def _nearest_many(
+        self, table: np.ndarray, columns: np.ndarray, targets: np.ndarray, k: int, exact: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        n = table.shape[1]
+        merger = _Merger(table, columns, targets, k, exact, mutual=False)
+        firsts = range(0, merger.n_tiles, _CHUNK)
+
+        def merge(start: int, stop: int) -> None:
+            merger([(start, stop, first, min(first + _CHUNK, merger.n_tiles)) for first in firsts])
+
+        self.share(merge, n, n * targets.size, LANES)
+        if len(rows := merger.doubtful_rows()):
+            merger.indices[:, rows], merger.distances[:, rows] = self._nearest_many(
+                table.take(rows, axis=1), columns, targets, k, exact=True
+            )
+        return merger.indices, merger.distances
+
+    def nearest_others(self, table: np.ndarray, k: int) -> Found:
+        width, n = table.shape
+        columns = np.arange(width, dtype=np.int32)
+        merger = _Merger(table, columns, table, k, exact=width <= _NARROW, mutual=True)
+        starts = np.arange(0, n, _CHUNK)
+        stops = np.minimum(starts + _CHUNK, n)
+        chunks = np.arange(len(starts))
+        for turn in chunks:
+            # Each chunk has one partner a turn, so no two threads touch the same list.
+            partners = (turn - chunks) % len(chunks)
+            late, early = chunks[partners <= chunks], partners[partners <= chunks]
+            spans = np.c_[
+                starts[late], stops[late], starts[early] // TILE, -(-stops[early] // TILE)
+            ]
+            self.share(
+                lambda start, stop, spans=spans: merger(spans[start:stop]),  # type: ignore[misc]
+                len(spans),
+                len(spans) * _CHUNK**2 * (width + 32),
+            )
+        found = Found(merger.indices[None], merger.distances[None])
+        if len(rows := merger.doubtful_rows()):
+            mended = self._nearest_others_of(rows, table.take(rows, axis=1), table, k)
+            found.indices[..., rows], found.distances[..., rows] = mended
+        return found
+
+    def nearest_sparse(self, rows: sparse.csr_array, targets: sparse.csr_array, k: int) -> Found:
+        n, m = rows.shape[0], targets.shape[0]
+        indices, distances = np.zeros((k, n), np.int32), np.full((k, n), np.inf, np.float32)
+        by_column = targets.tocsc()
+        by_row, by_column = (
+            (part.indptr.astype(np.int64), part.indices.astype(np.int32), part.data)
+            for part in (rows, by_column)
+        )
+        norms = targets.power(2).sum(axis=1)
+
+        def search_part(start: int, stop: int) -> None:
+            neighbours.search_sparse(
+                by_row, by_column, norms, start, stop, np.empty(m), indices, distances
+            )
+
+        self.share(search_part, n, 32 * n * m)
+        return Found(indices[None], distances[None])
+
+    def cluster_means(
+        self, table: np.ndarray, columns: np.ndarray, clusters: np.ndarray, m: int
+    ) -> np.ndarray:
+        means = np.empty((*columns.shape, m), np.float32)
+
+        def fill(start: int, stop: int) -> None:
+            anchors.cluster_means(table, columns, clusters, start, stop, np.empty((2, m)), means)
+
+        self.share(fill, columns.shape[1], 32 * columns.size * table.shape[1])
+        return means
+
+    def gram(self, links: Links, m: int) -> Blocks:
+        n_graphs, r, n = links.indices.shape
+        most = n_graphs * min(n * r * r, m * m) + 1
+        indptr, indices, data = blocks = (
+            np.empty(n_graphs * m + 1, np.int64),
+            np.empty(most, np.int32),
+            np.empty(most),
+        )
+        room = (
+            np.empty(m, np.int64),
+            np.empty(r * n, np.int32),
+            np.empty(r * n, np.float32),
+            np.empty(m, np.int32),
+            np.zeros(m),
+        )
+        anchors.gram(*links, room, blocks)
+        return Blocks(indptr, indices[: indptr[-1]], data[: indptr[-1]])
+
+    def solve(
+        self, system: System, rhs: np.ndarray, tol: float, max_iter: int
+    ) -> tuple[np.ndarray, bool]:
+        solution = np.empty_like(rhs)
+        plain = (tuple(system.base), tuple(system.gram), float(system.gamma), float(system.ridge))
+
+        def solve_part(start: int, stop: int) -> bool:
+            room = solver.new_room(rhs.shape[1])
+            return solver.conjugate_gradients(
+                plain, rhs, start, stop, float(tol), int(max_iter), room, solution
+            )
+
+        cost = 100 * len(system.gram.data) * rhs.shape[2]
+        return solution, all(self.share(solve_part, rhs.shape[2], cost, DOUBLE_LANES))
+
+    def spread(self, links: Links, values: np.ndarray, scores: np.ndarray) -> None:
+        anchors.spread(*links, values, scores)
+
+
+class _Merger:
+    """The lists of one long search, and the targets laid out for it."""
+
+    def __init__(
+        self,
+        table: np.ndarray,
+        columns: np.ndarray,
+        targets: np.ndarray,
+        k: int,
+        exact: bool,
+        mutual: bool,
+    ) -> None:
+        n = table.shape[1]
+        self.table, self.columns, self.exact, self.mutual = table, columns, exact, mutual
+        self.tiles, self.ids = tiles.new_tiles(*targets.shape)
+        self.n_tiles = tiles.fill_tiles(targets, exact, self.tiles, self.ids)
+        self.indices = np.zeros((k, n), np.int32)
+        self.distances = np.full((k, n), np.inf, np.float32)
+        self.worst = np.full(n + LANES, np.inf, np.float32)
+
+    def __call__(self, spans: Iterable[tuple[int, int, int, int]]) -> None:
+        neighbours.merge_nearest(
+            self.table,
+            self.columns,
+            self.tiles,
+            self.ids,
+            np.array(spans, np.int64, order="C"),
+            self.exact,
+            self.mutual,
+            (tiles.new_block(len(self.columns)), np.empty((TILE, LANES), np.float32)),
+            (self.indices, self.distances, self.worst),
+        )
+
+    def doubtful_rows(self) -> np.ndarray:
+        """The rows whose neighbours are so near that rounding may have chosen them."""
+        np.maximum(self.distances, 0, out=self.distances)
+        if self.exact:
+            return np.empty(0, int)
+        lines = self.table if self.mutual else self.table[self.columns]
+        norms = np.einsum("ij,ij->j", lines, lines)
+        return np.flatnonzero(self.distances[-1] < tiles.TRUSTED_SHARE * norms)

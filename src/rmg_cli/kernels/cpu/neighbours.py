@@ -1,0 +1,107 @@
+"""Nearest-target search for long lists, which stay in memory: dense, and sparse."""
+
+import numpy as np
+
+from rmg_cli.kernels.cpu.jit import kernel
+from rmg_cli.kernels.cpu.search import insert
+from rmg_cli.kernels.cpu.simd import (
+    LANES,
+    lanes_at_most,
+    load,
+    load_one,
+    lowest_bit,
+    store,
+)
+from rmg_cli.kernels.cpu.tiles import TILE, fill_block, tile_distances
+
+
+@kernel
+def merge_nearest(
+    table: np.ndarray,
+    columns: np.ndarray,
+    tiles: np.ndarray,
+    ids: np.ndarray,
+    spans: np.ndarray,
+    exact: bool,
+    mutual: bool,
+    room: tuple[np.ndarray, np.ndarray],
+    lists: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> None:
+    """For each span (start, stop, first tile, last tile), offer those targets to those rows.
+
+    `lists` is (indices (k, n), distances (k, n), worst (n + LANES,)); `worst` repeats each
+    list's last distance. If `mutual`, the targets are the table's own rows: only those before
+    a row are measured, and each distance goes to both lists.
+    """
+    block, lane_distances = room
+    indices, distances, worst = lists
+    last = len(indices) - 1
+    for span in range(len(spans)):
+        start, stop = spans[span, 0], spans[span, 1]
+        for first in range(start, stop, LANES):
+            fill_block(table, columns, first, exact, block)
+            present = (1 << min(LANES, stop - first)) - 1
+            end = spans[span, 3]
+            if mutual:
+                end = min(end, (first + LANES) // TILE + 1)
+            for tile in range(spans[span, 2], end):
+                six = tile_distances(block, tiles, tile, exact)
+                store(lane_distances, 0, six[0])
+                store(lane_distances, LANES, six[1])
+                store(lane_distances, 2 * LANES, six[2])
+                store(lane_distances, 3 * LANES, six[3])
+                store(lane_distances, 4 * LANES, six[4])
+                store(lane_distances, 5 * LANES, six[5])
+                for place in range(TILE):
+                    slot = tile * TILE + place
+                    measured = load(lane_distances, place * LANES)
+                    for_rows = lanes_at_most(measured, load(worst, first)) & present
+                    for_target = 0
+                    if mutual:
+                        later = present & (-1 << min(max(slot + 1 - first, 0), LANES))
+                        for_rows &= later
+                        for_target = lanes_at_most(measured, load_one(worst, slot)) & later
+                    while for_rows:
+                        lane = lowest_bit(for_rows)
+                        for_rows &= for_rows - 1
+                        row = first + lane
+                        insert(indices, distances, row, ids[slot], lane_distances[place, lane])
+                        worst[row] = distances[last, row]
+                    while for_target:
+                        lane = lowest_bit(for_target)
+                        for_target &= for_target - 1
+                        insert(indices, distances, slot, first + lane, lane_distances[place, lane])
+                        worst[slot] = distances[last, slot]
+
+
+@kernel
+def search_sparse(
+    rows: tuple[np.ndarray, np.ndarray, np.ndarray],
+    by_column: tuple[np.ndarray, np.ndarray, np.ndarray],
+    norms: np.ndarray,
+    start: int,
+    stop: int,
+    sums: np.ndarray,
+    indices: np.ndarray,
+    distances: np.ndarray,
+) -> None:
+    """Search for CSR `rows` among CSC targets with squared lengths `norms`; lists are (k, n)."""
+    row_starts, row_columns, row_values = rows
+    column_starts, column_targets, column_values = by_column
+    last = len(indices) - 1
+    for row in range(start, stop):
+        for target in range(len(norms)):
+            sums[target] = norms[target]
+        own_norm = 0.0
+        for entry in range(row_starts[row], row_starts[row + 1]):
+            column, value = row_columns[entry], row_values[entry]
+            own_norm += value * value
+            for other in range(column_starts[column], column_starts[column + 1]):
+                at = np.uint64(other)
+                sums[np.uint64(column_targets[at])] -= 2 * value * column_values[at]
+        bound = np.inf
+        for target in range(len(norms)):
+            if sums[target] < bound:
+                distance = np.float32(max(sums[target] + own_norm, 0.0))
+                insert(indices, distances, row, target, distance)
+                bound = distances[last, row] - own_norm

@@ -1,0 +1,178 @@
+"""Nearest-target search for short lists, which stay in registers, and for single rows."""
+
+from typing import Any
+
+import numpy as np
+
+from rmg_cli.kernels.cpu.jit import inline, kernel
+from rmg_cli.kernels.cpu.simd import LANES, load_one, splat, store, where_less
+from rmg_cli.kernels.cpu.tiles import (
+    TILE,
+    TRUSTED_SHARE,
+    fill_block,
+    fill_tiles,
+    tile_distances,
+)
+
+SHORT_LIST = 3
+
+
+@inline
+def _keep_one(best: Any, index: Any, distance: Any, target: Any) -> Any:
+    return where_less(distance, best, distance, best), where_less(distance, best, target, index)
+
+
+@inline
+def _keep_three(kept: Any, distance: Any, target: Any) -> Any:
+    first, second, third, i, j, k = kept
+    k = where_less(distance, second, j, where_less(distance, third, target, k))
+    j = where_less(distance, first, i, where_less(distance, second, target, j))
+    i = where_less(distance, first, target, i)
+    past_first = where_less(first, distance, distance, first)
+    past_second = where_less(second, distance, distance, second)
+    third = where_less(past_second, third, past_second, third)
+    second = where_less(past_first, second, past_first, second)
+    first = where_less(distance, first, distance, first)
+    return first, second, third, i, j, k
+
+
+@kernel
+def search_short(
+    table: np.ndarray,
+    columns: np.ndarray,
+    targets: np.ndarray,
+    start: int,
+    stop: int,
+    exact: bool,
+    room: tuple[np.ndarray, ...],
+    indices: np.ndarray,
+    distances: np.ndarray,
+) -> None:
+    """Fill rows start to stop of `indices` and `distances` (B, k, n), for k up to SHORT_LIST."""
+    block, tiles, ids, lane_indices, lane_distances, sums = room
+    k, width = indices.shape[1], columns.shape[1]
+    far, nobody = splat(np.float32(np.inf)), splat(np.int32(0))
+    for graph in range(len(columns)):
+        own_columns, own_targets = columns[graph], targets[graph]
+        own_indices, own_distances = indices[graph], distances[graph]
+        n_tiles = fill_tiles(own_targets, exact, tiles, ids)
+        for first in range(start, stop, LANES):
+            fill_block(table, own_columns, first, exact, block)
+            if k == 1:
+                best, index = far, nobody
+                for tile in range(n_tiles):
+                    a, b, c, d, e, f = tile_distances(block, tiles, tile, exact)
+                    slot = tile * TILE
+                    a, i = _keep_one(a, load_one(ids, slot), b, load_one(ids, slot + 1))
+                    c, j = _keep_one(c, load_one(ids, slot + 2), d, load_one(ids, slot + 3))
+                    e, last = _keep_one(e, load_one(ids, slot + 4), f, load_one(ids, slot + 5))
+                    best, index = _keep_one(best, index, a, i)
+                    c, j = _keep_one(c, j, e, last)
+                    best, index = _keep_one(best, index, c, j)
+                kept = (best, far, far, index, nobody, nobody)
+            else:
+                kept = (far, far, far, nobody, nobody, nobody)
+                for tile in range(n_tiles):
+                    a, b, c, d, e, f = tile_distances(block, tiles, tile, exact)
+                    slot = tile * TILE
+                    kept = _keep_three(kept, a, load_one(ids, slot))
+                    kept = _keep_three(kept, b, load_one(ids, slot + 1))
+                    kept = _keep_three(kept, c, load_one(ids, slot + 2))
+                    kept = _keep_three(kept, d, load_one(ids, slot + 3))
+                    kept = _keep_three(kept, e, load_one(ids, slot + 4))
+                    kept = _keep_three(kept, f, load_one(ids, slot + 5))
+            store(lane_distances, 0, kept[0])
+            store(lane_distances, LANES, kept[1])
+            store(lane_distances, 2 * LANES, kept[2])
+            store(lane_indices, 0, kept[3])
+            store(lane_indices, LANES, kept[4])
+            store(lane_indices, 2 * LANES, kept[5])
+
+            count = min(LANES, stop - first)
+            for rank in range(k):
+                for lane in range(count):
+                    row = np.uint64(first + lane)
+                    own_indices[rank, row] = lane_indices[rank, lane]
+                    own_distances[rank, row] = max(lane_distances[rank, lane], np.float32(0))
+            for lane in range(count):
+                if lane_distances[k - 1, lane] < TRUSTED_SHARE * block[width, lane]:
+                    row = first + lane
+                    if k == 1 and _coincide(block, lane, own_targets, lane_indices[0, lane]):
+                        own_distances[0, row] = 0
+                    else:
+                        scan_row(
+                            table, own_columns, row, own_targets, sums, own_indices, own_distances
+                        )
+
+
+@inline
+def _coincide(block: np.ndarray, lane: int, targets: np.ndarray, target: int) -> bool:
+    differences = 0
+    for line in range(len(targets)):
+        differences += block[line, lane] != targets[line, target]
+    return differences == 0
+
+
+@kernel
+def scan_row(
+    table: np.ndarray,
+    columns: np.ndarray,
+    row: int,
+    targets: np.ndarray,
+    sums: np.ndarray,
+    indices: np.ndarray,
+    distances: np.ndarray,
+) -> None:
+    """Search exactly for one row, with the targets (w, m) in the vector lanes."""
+    m, last = targets.shape[1], len(indices) - 1
+    for target in range(m):
+        sums[target] = 0
+    for line in range(len(columns)):
+        value = table[columns[line], row]
+        for target in range(m):
+            difference = value - targets[line, target]
+            sums[target] += difference * difference
+    for rank in range(last + 1):
+        indices[rank, row], distances[rank, row] = 0, np.inf
+    worst = np.float32(np.inf)
+    for target in range(m):
+        if sums[target] < worst:
+            insert(indices, distances, row, target, sums[target])
+            worst = distances[last, row]
+
+
+@kernel
+def search_rows(
+    table: np.ndarray,
+    columns: np.ndarray,
+    targets: np.ndarray,
+    sums: np.ndarray,
+    indices: np.ndarray,
+    distances: np.ndarray,
+) -> None:
+    """Search one row at a time: quicker than tiles when there are too few to fill the lanes."""
+    for graph in range(len(columns)):
+        for row in range(table.shape[1]):
+            scan_row(
+                table, columns[graph], row, targets[graph], sums, indices[graph], distances[graph]
+            )
+
+
+@inline
+def insert(
+    indices: np.ndarray, distances: np.ndarray, row: int, target: int, distance: float
+) -> None:
+    """Put a target in its place in a row's sorted list, if it has one; lists are (k, n)."""
+    at, last = np.uint64(row), len(indices) - 1
+    rank = last
+    while rank >= 0:
+        here = np.uint64(rank)
+        held = distances[here, at]
+        if held < distance or (held == distance and indices[here, at] <= target):
+            break
+        if rank < last:
+            indices[np.uint64(rank + 1), at] = indices[here, at]
+            distances[np.uint64(rank + 1), at] = held
+        rank -= 1
+    if rank < last:
+        indices[np.uint64(rank + 1), at], distances[np.uint64(rank + 1), at] = target, distance

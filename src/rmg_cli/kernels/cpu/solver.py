@@ -1,0 +1,127 @@
+"""Conjugate gradients, with one right-hand side in each vector lane."""
+
+from typing import Any
+
+import numpy as np
+
+from rmg_cli.kernels.cpu.jit import inline, kernel
+from rmg_cli.kernels.cpu.simd import (
+    DOUBLE_LANES,
+    fma,
+    lanes_at_most,
+    load,
+    load_one,
+    splat,
+    store,
+    where_less,
+)
+
+_ALL_LANES = (1 << DOUBLE_LANES) - 1
+
+
+def new_room(m: int) -> np.ndarray:
+    """Room for `conjugate_gradients`: six aligned arrays of m vectors."""
+    size = 6 * m * DOUBLE_LANES
+    raw = np.empty(size + DOUBLE_LANES)
+    return raw[-raw.ctypes.data % 64 // 8 :][:size].reshape(6, m, DOUBLE_LANES)
+
+
+@inline
+def _row_product(
+    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, row: int, vectors: np.ndarray
+) -> Any:
+    total = splat(0.0)
+    for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+        total = fma(load_one(data, entry), load(vectors, indices[entry] * DOUBLE_LANES), total)
+    return total
+
+
+@kernel
+def conjugate_gradients(
+    system: Any,
+    rhs: np.ndarray,
+    start: int,
+    stop: int,
+    tol: float,
+    max_iter: int,
+    room: np.ndarray,
+    solution: np.ndarray,
+) -> bool:
+    """Solve for columns start to stop of `rhs` (B, m, c); return whether all converged."""
+    (base_starts, base_others, base_data), (starts, others, data), gamma, ridge = system
+    n_graphs, m, _ = rhs.shape
+    x, residual, direction, product, smoothed = room[0], room[1], room[2], room[3], room[4]
+    inverse_diagonal, inverse_degree = room[5].reshape(-1)[:m], room[5].reshape(-1)[m:]
+    zero = splat(0.0)
+    converged = True
+    for graph in range(n_graphs):
+        top = graph * m
+        if gamma:
+            for row in range(m):
+                degree = 0.0
+                for entry in range(starts[top + row], starts[top + row + 1]):
+                    degree += data[entry]
+                inverse_degree[row] = 1 / degree if degree > 0 else 0
+        for row in range(m):
+            diagonal = ridge
+            for entry in range(base_starts[top + row], base_starts[top + row + 1]):
+                diagonal += base_data[entry] * (base_others[entry] == row)
+            if gamma:
+                for entry in range(starts[top + row], starts[top + row + 1]):
+                    other, value = others[entry], data[entry]
+                    diagonal += gamma * value * ((other == row) - value * inverse_degree[other])
+            inverse_diagonal[row] = 1 / diagonal if diagonal > 0 else 0
+
+        for first in range(start, stop, DOUBLE_LANES):
+            count = min(DOUBLE_LANES, stop - first)
+            error = zero
+            for row in range(m):
+                at = row * DOUBLE_LANES
+                for lane in range(DOUBLE_LANES):
+                    residual[row, lane] = rhs[graph, row, first + lane] if lane < count else 0
+                scaled = load(residual, at) * load_one(inverse_diagonal, row)
+                error = fma(scaled, load(residual, at), error)
+                store(direction, at, scaled)
+                store(x, at, zero)
+            goal = error * splat(tol * tol)
+
+            for _ in range(max_iter):
+                if lanes_at_most(error, goal) == _ALL_LANES:
+                    break
+                if gamma:
+                    for row in range(m):
+                        at = row * DOUBLE_LANES
+                        mean = _row_product(starts, others, data, top + row, direction)
+                        mean = mean * load_one(inverse_degree, row)
+                        store(smoothed, at, splat(gamma) * (load(direction, at) - mean))
+                curvature = zero
+                for row in range(m):
+                    at = row * DOUBLE_LANES
+                    total = _row_product(base_starts, base_others, base_data, top + row, direction)
+                    if gamma:
+                        total = total + _row_product(starts, others, data, top + row, smoothed)
+                    total = fma(splat(ridge), load(direction, at), total)
+                    store(product, at, total)
+                    curvature = fma(total, load(direction, at), curvature)
+                # A lane that has converged stands still, so it does not depend on the others.
+                step = where_less(goal, error, error / curvature, zero)
+                step = where_less(zero, curvature, step, zero)
+                new_error = zero
+                for row in range(m):
+                    at = row * DOUBLE_LANES
+                    store(x, at, fma(step, load(direction, at), load(x, at)))
+                    left = fma(zero - step, load(product, at), load(residual, at))
+                    store(residual, at, left)
+                    new_error = fma(left * load_one(inverse_diagonal, row), left, new_error)
+                carry = where_less(goal, new_error, new_error / error, zero)
+                error = new_error
+                for row in range(m):
+                    at = row * DOUBLE_LANES
+                    scaled = load(residual, at) * load_one(inverse_diagonal, row)
+                    store(direction, at, fma(carry, load(direction, at), scaled))
+
+            converged &= lanes_at_most(error, goal) == _ALL_LANES
+            for row in range(m):
+                for lane in range(count):
+                    solution[graph, row, first + lane] = x[row, lane]
+    return converged
