@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,20 +15,34 @@ _FORMULA = r"(?='*(?:[=@\t\r]|[+-](?![\d.]+(?:[eE][+-]?\d+)?\Z)))"
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path to write to, which replaces `path` only once it is complete."""
+def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
+    """Yield a temporary path to write to, which replaces `path` only once it is complete.
+
+    `durable` waits for the disk, so that even a power cut leaves the old file or the new.
+    """
     draft = path.with_name(f".{uuid.uuid4().hex[:8]}-{path.name}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield draft
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
+        if durable:
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
         draft.replace(path)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def require_writable(folder: Path) -> None:
+    """Make the folder and try writing in it, so that no work is done in vain."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as trial:
+            trial.write(b"\0")
+    except OSError as error:
+        raise InputError(f"cannot write in {folder}: {error.strerror}") from error
 
 
 def escape_formula(cell: str) -> str:

@@ -47,7 +47,7 @@ COLUMNS: dict[str, Any] = {
     "choices": str,  # JSON: what the method chose for itself
     "note": str,  # why the trial did not finish, or the warnings that it gave
     "hardware": str,  # where `seconds` was measured
-    "data_key": str,  # digest of the data as loaded
+    "data_key": str,  # digest of the data as methods see it
     "split_key": str,  # digest of the row order and the labelled rows
     "key": str,  # digest of all that can change the result; "" if the trial could not start
     "format": int,

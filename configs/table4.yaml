@@ -1,0 +1,16 @@
+# The CPU trials are Table 3's, so they come from the store once that has run.
+name: table4
+title: "Table 4: runtime"
+datasets: [protein, segmentation, dermatology, waveform40, yaleb, 20news, usps, dbworld]
+methods:
+  - {name: GFHF, params: {graph: knn, n_neighbors: 10}}
+  - {name: LLGC, params: {graph: knn, n_neighbors: 10, alpha: 0.9}}
+  - {name: AnchorGraphReg, params: {n_anchors: 0.1, n_neighbors: 3, gamma: 0.01, weights: gaussian}}
+  - name: RMG
+    params: &paper {k_g: 100, k_f: 2sqrt, n_anchors: 0.1, n_neighbors: 3, gamma: 0.01, weights: gaussian, vote: soft}
+  - {name: RMG, label: RMG_GPU, params: *paper, device: cuda, optional: true}
+labeled_fraction: 0.1
+runs: 20
+seed: 0
+scale: minmax
+tables: runtime

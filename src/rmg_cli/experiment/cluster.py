@@ -1,0 +1,144 @@
+"""Running trials on a Dask cluster, through joblib's back end."""
+
+import logging
+import os
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any, Self
+
+import joblib
+from distributed import Client, get_worker
+from joblib._dask import DaskDistributedBackend
+from threadpoolctl import threadpool_limits
+
+from rmg_cli.datasets import Dataset
+from rmg_cli.errors import InputError
+from rmg_cli.experiment.code import describe
+from rmg_cli.experiment.dispatch import WARMED_IN_WORKER, Finished, Processes
+from rmg_cli.experiment.machine import Machine, software
+from rmg_cli.experiment.trial import Trial, run_trial
+
+CONNECT_SECONDS = 3
+WORKER_SECONDS = 15
+_ONE_AT_A_TIME = threading.Lock()
+
+
+class _Backend(DaskDistributedBackend):
+    """joblib's back end waits for ever on a task that Dask gave up; this one reports it."""
+
+    def submit(self, func: Any, callback: Any = None) -> Any:
+        future = super().submit(func, lambda result: None)
+        future.add_done_callback(lambda done: callback(done.exception() or done.result()))
+        return future
+
+    def retrieve_result_callback(self, out: Any) -> Any:
+        if isinstance(out, BaseException):
+            raise BrokenExecutor(describe(out))
+        return super().retrieve_result_callback(out)
+
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        return max(2, sum(self.client.nthreads().values()))  # at 1, joblib would run them here
+
+
+class Cluster(Processes):
+    """A worker process runs one trial at a time, on as many threads as it was given."""
+
+    def __init__(self, try_gpu: bool, address: str) -> None:
+        self.address, self.try_gpu = address, try_gpu
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+
+    def __enter__(self) -> Self:
+        with self._explaining("cannot reach a Dask scheduler"):
+            self.client = Client(self.address, timeout=CONNECT_SECONDS, set_as_default=False)
+        try:
+            self._wait_for_a_worker()
+            with self._explaining("cannot use the workers, which need the same rmg-cli,"):
+                hosts = self.client.run(_host_name)
+                self.sharing = {
+                    worker: Counter(hosts.values())[host] for worker, host in hosts.items()
+                }
+                self.machines = list(
+                    dict.fromkeys(self.client.run(_survey, *self._terms()).values())
+                )
+        except BaseException:
+            self.__exit__()
+            raise
+        self.jobs = len(hosts)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(OSError, CancelledError):
+            self.client.close(timeout=CONNECT_SECONDS)
+
+    def _terms(self) -> tuple[dict[str, str], dict[str, int], bool]:
+        return software(), self.sharing, self.try_gpu
+
+    def _wait_for_a_worker(self) -> None:
+        if self.client.status != "running":
+            raise InputError(f"lost the Dask scheduler at {self.address}; the same command resumes")
+        with self._explaining("no worker has joined the Dask scheduler"):
+            self.client.wait_for_workers(1, timeout=WORKER_SECONDS)
+
+    @contextmanager
+    def _explaining(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            raise InputError(f"{what} at {self.address} ({describe(error)})") from None
+
+    @contextmanager
+    def backend(self, data: Sequence[Dataset]) -> Iterator[None]:
+        self._wait_for_a_worker()
+        with self._explaining("cannot send the data to the cluster"):
+            backend = _Backend(client=self.client, scatter=list(data))
+        with joblib.parallel_config(backend, n_jobs=-1):
+            yield
+
+    def call(self, at: int, trial: Trial, data: Dataset) -> Any:
+        # Only direct arguments are matched with the data that the workers already hold.
+        return joblib.delayed(_run_on_worker)((at, trial, self._terms()), data)
+
+
+def _host_name(dask_worker: Any) -> str:
+    return dask_worker.ip
+
+
+def _survey(
+    expected: dict[str, str], sharing: dict[str, int], try_gpu: bool, dask_worker: Any
+) -> Machine:
+    """Describe a worker. Other versions would give other results under the same keys."""
+    for name, version in expected.items():
+        if (found := software().get(name)) != version:
+            raise InputError(f"worker {dask_worker.address} has {name} {found}, not {version}")
+    # A worker that joined late does not know how many share its host.
+    fair_share = joblib.cpu_count() // sharing.get(dask_worker.address, joblib.cpu_count())
+    return _machine(max(1, min(dask_worker.state.nthreads, fair_share)), try_gpu)
+
+
+_machine = cache(Machine.this)
+
+
+def _run_on_worker(task: tuple[int, Trial, Any], data: Dataset) -> Finished:
+    at, trial, terms = task
+    with _ONE_AT_A_TIME:
+        machine = _survey(*terms, dask_worker=get_worker())
+        with _threads_limited(machine.threads), joblib.parallel_config("threading"):
+            return at, machine, run_trial(trial, data, machine.threads, WARMED_IN_WORKER)
+
+
+@contextmanager
+def _threads_limited(threads: int) -> Iterator[None]:
+    # Dask sets 1, expecting a task on each of the worker's threads; here one trial has them all.
+    before = os.environ.get("OMP_NUM_THREADS")
+    os.environ["OMP_NUM_THREADS"] = str(threads)
+    try:
+        with threadpool_limits(threads):
+            yield
+    finally:
+        del os.environ["OMP_NUM_THREADS"]
+        if before is not None:
+            os.environ["OMP_NUM_THREADS"] = before

@@ -1,0 +1,144 @@
+"""From a method's entry in a config to a fresh estimator for each trial."""
+
+import inspect
+import re
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from rmg_cli.errors import InputError
+from rmg_cli.experiment.code import Code, describe
+from rmg_cli.experiment.schema import suggest
+
+
+@cache
+def parameters(cls: Any) -> dict[str, Any]:
+    """A class's parameters, with their defaults."""
+    declared = inspect.signature(cls).parameters.values()
+    found = {p.name: p.default for p in declared if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+    if _takes_any_keyword(cls):
+        with suppress(Exception):
+            return cls().get_params(deep=False) | found
+    return found
+
+
+def _takes_any_keyword(cls: Any) -> bool:
+    return any(p.kind is p.VAR_KEYWORD for p in inspect.signature(cls).parameters.values())
+
+
+@cache
+def is_built_in(cls: Any) -> bool:
+    return any(base.__module__.startswith("rmg_cli.") for base in getattr(cls, "__mro__", ()))
+
+
+def _each(value: Any, kind: type, change: Any) -> Any:
+    """A copy of nested lists and mappings, with `change` applied to every `kind` in them."""
+    if isinstance(value, kind) and (new := change(value)) is not None:
+        return new
+    if isinstance(value, dict):
+        return {key: _each(item, kind, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_each(item, kind, change) for item in value]
+    return deepcopy(value)
+
+
+def plain(value: Any) -> Any:
+    """Any value as JSON data that is the same in every process."""
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, Recipe):
+        return {"name": value.code.short_name, "params": value.resolved()}
+    if hasattr(value, "tolist") and not isinstance(value, type):
+        return plain(value.tolist())
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return re.sub(r" at 0x\w+", "", repr(value))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A class and its parameters, some of which may be recipes themselves."""
+
+    code: Code
+    params: dict[str, Any]
+
+    @classmethod
+    def parse(cls, name: str, params: dict[str, Any], folder: Path) -> "Recipe":
+        def nested(given: dict[str, Any]) -> Recipe | None:
+            if isinstance(given.get("name"), str) and set(given) <= {"name", "params"}:
+                return cls.parse(given["name"], given.get("params") or {}, folder)
+            return None
+
+        code = Code.find(name, folder)
+        if not callable(code.load()):
+            raise InputError(f"{name} is not a class")
+        if not isinstance(params, dict):
+            raise InputError(f"the params of {name} must be keys with values, not {params!r}")
+        return cls(code, {key: _each(value, dict, nested) for key, value in params.items()})
+
+    def family(self) -> list["Recipe"]:
+        """This recipe and all those nested in it."""
+        found = [self]
+        _each(self.params, Recipe, lambda inner: found.extend(inner.family()) or inner)
+        return found
+
+    def names(self) -> list[str]:
+        """The parameters that can be set, nested ones as `outer__inner`."""
+        found = [name for name in parameters(self.code.load()) | self.params if name != "device"]
+        for outer, inner in self.params.items():
+            if isinstance(inner, Recipe):
+                found += [f"{outer}__{name}" for name in inner.names()]
+        return found
+
+    def with_param(self, name: str, value: Any) -> "Recipe":
+        outer, _, inner = name.partition("__")
+        if inner and isinstance(self.params.get(outer), Recipe):
+            name, value = outer, self.params[outer].with_param(inner, value)
+        return replace(self, params=self.params | {name: value})
+
+    def resolved(self) -> dict[str, Any]:
+        """The parameters with their defaults, less those that the runner sets."""
+        defaults = parameters(self.code.load())
+        own = {k: v for k, v in defaults.items() if k not in ("device", "n_jobs", "random_state")}
+        return plain(own | self.params)
+
+    def takes_device(self) -> bool:
+        return any("device" in parameters(recipe.code.load()) for recipe in self.family())
+
+    def build(self, random_state: int, device: str, threads: int) -> Any:
+        cls = self.code.load()
+        offered = {"random_state": random_state, "device": device}
+        if is_built_in(cls):  # elsewhere n_jobs can mean processes, or be deprecated
+            offered["n_jobs"] = threads
+        params = _each(
+            self.params, Recipe, lambda inner: inner.build(random_state, device, threads)
+        )
+        return cls(**{k: v for k, v in offered.items() if k in parameters(cls)} | params)
+
+    def check(self) -> Any:
+        """Refuse an unknown parameter or a bad value, without data. Returns the unfitted model."""
+        for recipe in reversed(self.family()):
+            cls, name = recipe.code.load(), recipe.code.short_name
+            for key in recipe.params:
+                if key == "device":
+                    raise InputError("put device beside the entry's name, not among its params")
+                if key not in parameters(cls) and not _takes_any_keyword(cls):
+                    known = suggest(key, recipe.names())
+                    raise InputError(f"{name} has no parameter {key}; {known}")
+            try:
+                model = recipe.build(0, "cpu", 1)
+                if hasattr(model, "check_params"):
+                    model.check_params()
+                elif hasattr(model, "_parameter_constraints"):
+                    model._validate_params()
+            except Exception as error:
+                why = error if isinstance(error, ValueError) else describe(error)
+                raise InputError(str(why)) from error
+        if not hasattr(model, "fit"):
+            raise InputError(f"{name} has no fit method")
+        return model

@@ -1,0 +1,61 @@
+"""What a run says on standard error: a progress bar, failures as they come, and a summary."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich import progress
+from rich.console import Console
+
+from rmg_cli.experiment.record import Status
+
+console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+say = console.print
+
+
+@contextmanager
+def progress_bar(name: str, costs: dict[int, int]) -> Iterator[Callable[[int], None]]:
+    """Yields a function to call with each finished trial. The time left weighs them by `costs`."""
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TextColumn(f"{{task.fields[done]}}/{len(costs)} trials"),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("left"),
+        progress.TimeRemainingColumn(),
+    )
+    with progress.Progress(
+        *columns,
+        console=Console(stderr=True),
+        refresh_per_second=2,  # drawing takes time from the trial that is being timed
+        speed_estimate_period=3600,
+        disable=not costs,
+    ) as bar:
+        task, done = bar.add_task(name, total=sum(costs.values()), done=0), 0
+
+        def advance(at: int) -> None:
+            nonlocal done
+            done += 1
+            bar.update(task, advance=costs[at], done=done)
+
+        yield advance
+
+
+def summarise(rows: list[dict[str, Any]], reused: int) -> None:
+    warned: dict[tuple[str, str], list[str]] = {}
+    for row in rows:
+        if row["status"] == Status.OK and row["note"]:
+            warned.setdefault((row["method"], row["dataset"]), []).append(row["note"])
+    for (method, dataset), notes in warned.items():
+        say(f"warning: {method} on {dataset}, in {len(notes)} of its trials: {notes[0]}")
+    statuses = Counter(row["status"] for row in rows)
+    counts = {
+        "finished": statuses[Status.OK],
+        "of them from the store": reused,
+        "failed": statuses[Status.FAILED],
+        "without data": statuses[Status.NO_DATA],
+        "skipped for want of a GPU": statuses[Status.NO_GPU],
+    }
+    if rows:
+        say("Trials: " + ", ".join(f"{count} {what}" for what, count in counts.items() if count))

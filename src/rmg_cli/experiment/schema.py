@@ -1,0 +1,238 @@
+"""What a config may say."""
+
+from collections import Counter
+from difflib import get_close_matches
+from pathlib import Path, PureWindowsPath
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
+
+from rmg_cli.datasets import dataset_names
+
+T = TypeVar("T")
+
+
+def suggest(word: Any, known: Any) -> str:
+    """The likely mend for a word that is not among those known."""
+    by_case = {str(name).lower(): name for name in known}
+    close = get_close_matches(str(word).lower(), by_case, n=1)
+    guess = f"did you mean {by_case[close[0]]}? " if close else ""
+    return f"{guess}Known: {', '.join(map(str, known)) or 'none'}"
+
+
+def locate(path: str, folder: Path) -> str:
+    """A path from a config, which may have Windows' separators, made absolute."""
+    return str((folder / Path(path.replace("\\", "/")).expanduser()).resolve())
+
+
+def _relative_path(path: str, info: ValidationInfo) -> str:
+    return locate(path, (info.context or {}).get("file", Path()).parent)
+
+
+def _relative_code(name: str, info: ValidationInfo) -> str:
+    file, _, attribute = name.rpartition(":")
+    return f"{_relative_path(file, info)}:{attribute}" if file.endswith(".py") else name
+
+
+def _fraction(value: float) -> float:
+    if not 0 < value < 1:
+        mend = f"; for {value:g}% write {value / 100:g}" if 1 <= value < 100 else ""
+        raise ValueError(f"must be between 0 and 1, not {value:g}{mend}")
+    return value
+
+
+def _folder_name(name: str) -> str:
+    if name.startswith(".") or name.lower() == "reference" or set(name) & set("/\\:\0"):
+        raise ValueError(f"{name!r} cannot name a folder of results; choose another name")
+    return name
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    for at, value in enumerate(values):
+        if value in values[:at]:
+            raise ValueError(f"{value} is listed twice")
+    return values
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+OneOrMore = Annotated[list[T], BeforeValidator(_listed), Field(min_length=1)]
+Distinct = Annotated[OneOrMore[T], AfterValidator(_distinct)]
+Text = Annotated[str, Field(min_length=1)]
+Count = Annotated[int, Field(ge=1, strict=True)]
+FilePath = Annotated[Text, AfterValidator(_relative_path)]
+CodeName = Annotated[Text, AfterValidator(_relative_code)]
+Params = Annotated[dict[str, Any], BeforeValidator(lambda value: {} if value is None else value)]
+Device = Literal["cpu", "cuda", "auto"]
+Scale = Literal["minmax", "standard", "none"]
+Table = Literal["shapes", "accuracy", "balanced_accuracy", "macro_f1", "runtime"]
+
+SWEPT_AMOUNTS = ("labeled_fraction", "labels_per_class")
+SPLIT_AMOUNTS = (*SWEPT_AMOUNTS, "splits")
+FILE_KEYS = (
+    "target",
+    "unlabeled",
+    "drop",
+    "features",
+    "encoding",
+    "sep",
+    "decimal",
+    "header_row",
+    "sheet",
+)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, given: Any) -> Any:
+        given = cls.expand(given)
+        if not isinstance(given, dict):
+            raise ValueError(f"expected keys with values, not {given!r}")
+        for key in given:
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {key}; {suggest(key, cls.model_fields)}")
+        return given
+
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        """Write out a short form in full."""
+        return given
+
+
+class DatasetEntry(Section):
+    name: Text
+    path: FilePath | None = None
+    target: Text | None = None
+    loader: CodeName | None = None
+    params: Params = {}  # for a built-in generator or a loader
+    scale: Scale | None = None
+    unlabeled: OneOrMore[str] | None = None
+    drop: OneOrMore[str] | None = None
+    features: OneOrMore[str] | None = None
+    encoding: str | None = None
+    sep: str | None = None
+    decimal: str | None = None
+    header_row: int | None = None
+    sheet: str | int | None = None
+
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            given = {"path" if Path(given).suffix else "name": given}
+        if isinstance(given, dict) and isinstance(given.get("path"), str):
+            return {"name": PureWindowsPath(given["path"].removesuffix(".gz")).stem} | given
+        return given
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.path and self.loader:
+            raise ValueError("give a path or a loader, not both")
+        if self.path and self.params:
+            raise ValueError(f"a file takes no params; its keys are {', '.join(FILE_KEYS)}")
+        for key in self.file_options():
+            if not self.path and not (self.loader and key == "unlabeled"):
+                raise ValueError(f"{key} is for reading a file, so give the file's path too")
+        if not (self.path or self.loader or self.name in dataset_names()):
+            raise ValueError(
+                f"unknown data set {self.name}; {suggest(self.name, dataset_names())}. "
+                "Your own needs a path or a loader"
+            )
+        return self
+
+    def file_options(self) -> dict[str, Any]:
+        return self.model_dump(include=set(FILE_KEYS), exclude_none=True)
+
+
+class MethodEntry(Section):
+    name: CodeName
+    label: Text
+    params: Params = {}
+    device: Device | None = None
+    optional: bool = False
+    semi_supervised: bool | None = None
+
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        given = {"name": given} if isinstance(given, str) else given
+        if isinstance(given, dict) and isinstance(given.get("name"), str):
+            return {"label": given["name"].replace(":", ".").rpartition(".")[2]} | given
+        return given
+
+
+class Config(Section):
+    name: Annotated[Text, AfterValidator(_folder_name)]
+    title: str | None = None
+    datasets: OneOrMore[DatasetEntry]
+    methods: Annotated[list[MethodEntry], BeforeValidator(_listed)] = []
+    labeled_fraction: Distinct[Annotated[float, AfterValidator(_fraction)]] = [0.1]
+    labels_per_class: Distinct[Count] | None = None
+    splits: FilePath | None = None
+    stratify: bool = True
+    runs: Count = 20
+    seed: Annotated[int, Field(ge=0, lt=2**63, strict=True)] = 0
+    scale: Scale = "minmax"
+    device: Device = "cpu"
+    sweep: dict[str, Distinct[Any]] = {}
+    tables: Distinct[Table] = ["accuracy", "runtime"]
+
+    _file: Path = Path("config")
+
+    def model_post_init(self, context: Any) -> None:
+        self._file = (context or {}).get("file", self._file)
+
+    @property
+    def file(self) -> Path:
+        """Where the config came from: messages name it, and its paths start from its folder."""
+        return self._file
+
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        sweep = given.get("sweep")
+        if isinstance(sweep, dict) and (
+            amounts := {k: sweep[k] for k in SWEPT_AMOUNTS if k in sweep}
+        ):
+            return {
+                key: value for key, value in given.items() if key not in SPLIT_AMOUNTS
+            } | amounts
+        return given
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for kind, key, names in [
+            ("datasets", "name", [entry.name for entry in self.datasets]),
+            ("methods", "label", [entry.label for entry in self.methods]),
+        ]:
+            if repeated := [name for name, count in Counter(names).items() if count > 1]:
+                raise ValueError(f"{kind}: {repeated[0]} is there twice; give each its own {key}")
+        if not self.methods and self.tables != ["shapes"]:
+            raise ValueError("methods: name at least one; `rmg methods` lists them")
+        rules = [
+            key for key in SPLIT_AMOUNTS if key in self.model_fields_set and getattr(self, key)
+        ]
+        if len(rules) > 1:
+            raise ValueError(f"give {rules[0]} or {rules[1]}, not both")
+        if not self.stratify and (self.labels_per_class or self.splits):
+            raise ValueError(f"stratify: false goes with labeled_fraction, not with {rules[0]}")
+        return self
+
+    def resolved(self) -> dict[str, Any]:
+        """Every setting in force, as plain data that is itself a valid config."""
+        unused = {"labeled_fraction"} if self.labels_per_class or self.splits else set()
+        if self.splits and "runs" not in self.model_fields_set:
+            unused.add("runs")
+        if "scale" not in self.model_fields_set and any(entry.path for entry in self.datasets):
+            unused.add("scale")  # naming one would turn off the robust scaling of tables
+        return self.model_dump(mode="json", exclude=unused, exclude_none=True)

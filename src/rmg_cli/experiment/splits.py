@@ -1,0 +1,141 @@
+"""Which rows keep their labels in each run, and in what order methods see the rows."""
+
+import hashlib
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+
+from rmg_cli.datasets import Dataset
+from rmg_cli.errors import InputError
+from rmg_cli.experiment.schema import Config
+from rmg_cli.files import unescape_formula
+
+
+def row_order(seed: int, run: int, n_rows: int) -> np.ndarray:
+    """The run's shuffle. Files are often sorted by class, and a tie must not reveal that."""
+    return np.random.default_rng([seed, run]).permutation(n_rows)
+
+
+@dataclass(frozen=True)
+class Split:
+    rule: str
+    fraction: float
+    seed: int
+    run: int
+    labeled: np.ndarray  # positions in the data set as loaded, ascending
+    key: str
+    per_class: int | None = None
+
+    @property
+    def random_state(self) -> int:
+        """The seed that methods get in this run."""
+        return int(np.random.SeedSequence([self.seed, self.run, 1]).generate_state(1)[0] >> 1)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A way to choose the labelled rows: a fraction, a count per class, or the user's own rows."""
+
+    name: str
+    runs: list[int]
+    fraction: float | None = None
+    stratify: bool = True
+    per_class: int | None = None
+    given: pd.DataFrame | None = None  # columns dataset (optional), run and row
+
+    def draw(self, data: Dataset, seed: int, run: int) -> Split:
+        order = row_order(seed, run, len(data.y))
+        known = order[data.y[order] >= 0]
+        labeled = np.unique(self._choose(data, known, run))
+        if len(labeled) == len(known):
+            raise InputError(f"{data.name}: the split {self.name} leaves no row to score")
+        key = hashlib.sha256(order.tobytes() + labeled.tobytes()).hexdigest()[:32]
+        fraction = self.fraction or round(len(labeled) / len(known), 6)
+        return Split(self.name, fraction, seed, run, labeled, key, self.per_class)
+
+    def _choose(self, data: Dataset, known: np.ndarray, run: int) -> np.ndarray:
+        if self.given is not None:
+            return self._given_rows(self.given, data, run)
+        y = data.y[known]
+        if not self.stratify:
+            rows = known[: max(2, self._share(len(known)))].copy()
+            if len(set(data.y[rows])) == 1:  # nothing can be learnt from one class
+                rows[-1] = known[np.argmax(y != y[0])]
+            return rows
+        chosen = []
+        for code in np.unique(y):
+            rows = known[y == code]
+            if self.per_class and len(rows) < self.per_class:
+                raise InputError(
+                    f"{data.name}: class {data.classes[code]} has only {len(rows)} rows, "
+                    f"so labels_per_class cannot be {self.per_class}"
+                )
+            chosen.append(rows[: self.per_class or max(1, self._share(len(rows)))])
+        return np.concatenate(chosen)
+
+    def _share(self, size: int) -> int:
+        return int(Fraction(str(self.fraction)) * size)  # in floats, 0.29 * 100 falls short of 29
+
+    def _given_rows(self, given: pd.DataFrame, data: Dataset, run: int) -> np.ndarray:
+        mine = (given["run"] == run) & (given.get("dataset", data.name) == data.name)
+        rows, where = given["row"][mine].to_numpy(), f"the split {self.name}, run {run}"
+        if len(rows) == 0:
+            raise InputError(f"{where}: no row is listed for {data.name}")
+        if rows.max() >= len(data.y):
+            raise InputError(
+                f"{where}: {data.name} has no row {rows.max()}; rows count from 0 to "
+                f"{len(data.y) - 1}"
+            )
+        if len(blank := rows[data.y[rows] < 0]):
+            raise InputError(f"{where}: row {blank[0]} of {data.name} has no label")
+        return rows
+
+
+def split_rules(config: Config) -> list[Rule]:
+    runs = list(range(config.runs))
+    if config.splits:
+        return _rules_from_file(config, config.splits)
+    if config.labels_per_class:
+        return [
+            Rule(f"{count} per class", runs, per_class=count) for count in config.labels_per_class
+        ]
+    how = "per class" if config.stratify else "at random"
+    return [
+        Rule(f"{100 * fraction:.10g}% {how}", runs, fraction, config.stratify)
+        for fraction in config.labeled_fraction
+    ]
+
+
+def _rules_from_file(config: Config, path: str) -> list[Rule]:
+    try:
+        given = pd.read_csv(
+            path, sep=None, engine="python", dtype=str, keep_default_na=False, encoding="utf-8-sig"
+        )
+    except Exception as error:
+        raise InputError(f"cannot read the splits in {path}: {error}") from error
+    given = given.rename(columns=lambda name: name.strip().lower())
+    given = given.fillna("").map(lambda cell: unescape_formula(cell.strip()))
+    given = given[(given != "").any(axis=1)]
+    if not {"run", "row"} <= set(given) or given.empty:
+        raise InputError(
+            f"{path}: the first line must name the columns run and row, "
+            "and each further line one labelled row"
+        )
+    for column in ("run", "row"):
+        if len(bad := given[column][~given[column].str.fullmatch(r"[0-9]{1,18}")]):
+            raise InputError(f"{path}: {column} must be a whole number from 0, not {bad.iloc[0]!r}")
+    given = given.astype({"run": int, "row": int})
+    names = "file" + (": " + given["split"] if "split" in given else pd.Series("", given.index))
+    rules = []
+    for name, rows in given.groupby(names, sort=False):
+        runs = sorted(rows["run"].unique().tolist())
+        if "runs" in config.model_fields_set:
+            if config.runs > len(runs):
+                raise InputError(
+                    f"{config.file}: runs is {config.runs}, but {path} has {len(runs)}"
+                )
+            runs = runs[: config.runs]
+        rules.append(Rule(str(name), runs, given=rows))
+    return rules

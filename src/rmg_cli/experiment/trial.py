@@ -1,0 +1,194 @@
+"""One trial: fit a method on a split, time it and score it."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from rmg_cli.datasets import Dataset
+from rmg_cli.experiment.code import describe
+from rmg_cli.experiment.estimators import Recipe, is_built_in, plain
+from rmg_cli.experiment.record import Status
+from rmg_cli.experiment.splits import Split, row_order
+from rmg_cli.kernels import thread_count
+
+WARM_UP_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Method:
+    """An entry of the config, at one point of the sweep."""
+
+    label: str
+    recipe: Recipe
+    semi_supervised: bool
+    pairwise: bool  # X is a precomputed graph or kernel, so its columns are rows too
+    device: str | None  # None: it needs a GPU, is optional, and there is none
+    may_fall_back: bool
+    swept: dict[str, str]
+    params: str  # JSON, with defaults
+    key: str
+
+
+@dataclass(frozen=True)
+class Trial:
+    dataset: str
+    data_key: str
+    split: Split
+    method: Method
+    key: str
+
+
+@dataclass
+class Outcome:
+    """What a trial adds to its row, and its predictions for the scored rows in file order."""
+
+    columns: dict[str, Any]
+    predicted: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+
+    @classmethod
+    def unfinished(cls, status: Status, note: str) -> "Outcome":
+        return cls({"status": status, "note": note})
+
+
+def scored_rows(y: np.ndarray, split: Split) -> np.ndarray:
+    """The rows that have a label, which the split hides."""
+    hidden = y >= 0
+    hidden[split.labeled] = False
+    return np.flatnonzero(hidden)
+
+
+def score(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    """The three metrics as scikit-learn defines them, without its millisecond of checks each."""
+    size = int(max(truth.max(), predicted.max())) + 1
+    hits = np.bincount(truth[truth == predicted], minlength=size)
+    real, claimed = np.bincount(truth, minlength=size), np.bincount(predicted, minlength=size)
+    either = real + claimed
+    return {
+        "accuracy": float(hits.sum() / len(truth)),
+        "balanced_accuracy": float(np.mean(hits[real > 0] / real[real > 0])),
+        "macro_f1": float(np.mean(2 * hits[either > 0] / either[either > 0])),
+    }
+
+
+def run_trial(trial: Trial, data: Dataset, threads: int, warmed: set[Any]) -> Outcome:
+    """Run a trial; a failure is an outcome too. `warmed` remembers this process's warm-ups."""
+    try:
+        # What a method prints is no result, so it stays off standard output.
+        with warnings.catch_warnings(record=True) as caught, redirect_stdout(sys.stderr):
+            warnings.simplefilter("always")
+            outcome = _run(trial, data, threads, warmed)
+    except (Exception, SystemExit) as error:
+        return Outcome.unfinished(Status.FAILED, describe(error))
+    said = (w for w in caught if not issubclass(w.category, DeprecationWarning | ResourceWarning))
+    outcome.columns["note"] = "; ".join(
+        dict.fromkeys(" ".join(str(w.message).split()) for w in said)
+    )
+    return outcome
+
+
+def _run(trial: Trial, data: Dataset, threads: int, warmed: set[Any]) -> Outcome:
+    method, split = trial.method, trial.split
+    order = row_order(split.seed, split.run, len(data.y))
+    shown = np.full(len(data.y), -1)
+    shown[split.labeled] = data.y[split.labeled]
+
+    # A GPU compiles kernels for each shape, so there the warm-up is the trial itself.
+    on_gpu = method.device == "cuda"
+    if (
+        kind := (method.key if on_gpu else method.label, method.recipe.code, trial.data_key)
+    ) not in warmed:
+        warmed.add(kind)
+        first_of_class = np.unique(shown[order], return_index=True)[1]
+        few = order[np.union1d(np.arange(min(WARM_UP_ROWS, len(order))), first_of_class)]
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):
+            _fit(trial, data, shown, order if on_gpu else few, threads)
+
+    with _watch_for_compiling() as compiled:
+        model, labels, seconds = _fit(trial, data, shown, order, threads)
+    if compiled:  # the warm-up's few rows took another path
+        del model
+        model, labels, seconds = _fit(trial, data, shown, order, threads)
+
+    rows = scored_rows(data.y, split)
+    predicted = labels[rows]
+    if len(strange := predicted[~np.isin(predicted, shown[split.labeled])]):
+        raise ValueError(
+            f"it predicted {strange[0]:g}, which is not among the classes it was given"
+        )
+    predicted = predicted.astype(np.min_scalar_type(len(data.classes)))
+    columns = score(data.y[rows], predicted) | {
+        "status": Status.OK,
+        "seconds": seconds,
+        "device": _device_used(model, method),
+        "threads": _threads_used(model, threads),
+        "n_scored": len(rows),
+        "choices": plain(getattr(model, "choices_", None)),
+    }
+    return Outcome(columns, predicted)
+
+
+def _fit(
+    trial: Trial, data: Dataset, shown: np.ndarray, order: np.ndarray, threads: int
+) -> tuple[Any, np.ndarray, float]:
+    """Fit on the rows in `order`. Returns the model, a label for each row, and the time taken."""
+    method = trial.method
+    model = method.recipe.build(trial.split.random_state, method.device or "cpu", threads)
+    seen = order if method.semi_supervised else order[shown[order] >= 0]
+
+    def copy_of(rows: np.ndarray) -> Any:
+        return data.X[rows][:, seen] if method.pairwise else data.X[rows]
+
+    X, y, labels = copy_of(seen), shown[seen], np.full(len(shown), -1.0)
+    start = perf_counter()
+    model.fit(X, y)
+    if method.semi_supervised and hasattr(model, "transduction_"):
+        labels[seen] = model.transduction_
+    seconds = perf_counter() - start
+
+    if method.semi_supervised and np.any(np.asarray(getattr(model, "classes_", ())) == -1):
+        raise ValueError(
+            "it took -1, the mark of no label, for a class; set semi_supervised: false"
+        )
+    # Some methods, such as self-training, leave rows at -1 in their transduction.
+    left = order[(labels[order] == -1) & (shown[order] < 0)]
+    if len(left):
+        X = copy_of(left)
+        start = perf_counter()
+        labels[left] = np.ravel(model.predict(X))
+        seconds += perf_counter() - start
+    return model, labels, seconds
+
+
+@contextmanager
+def _watch_for_compiling() -> Iterator[list[Any]]:
+    """Yields a list that ends up non-empty if anything was imported, compiled or loaded."""
+    events = sys.modules.get("numba.core.event")
+    signs: list[Any] = []
+    before = len(sys.modules)
+    with events.install_timer("numba:compiler_lock", signs.append) if events else nullcontext():
+        yield signs
+    if len(sys.modules) != before:
+        signs.append("import")
+
+
+def _device_used(model: Any, method: Method) -> str:
+    """Only the model's own word makes a time a GPU time."""
+    said = str(getattr(model, "device_", "cpu" if method.device == "cpu" else "unknown"))
+    used = said.partition(":")[0]
+    if method.device == "cuda" and used != "cuda" and not method.may_fall_back:
+        raise ValueError(f"its entry asks for cuda, but after fit its device_ is {used}")
+    return used
+
+
+def _threads_used(model: Any, threads: int) -> int:
+    return (
+        min(thread_count(model.n_jobs), threads)
+        if is_built_in(type(model)) and hasattr(model, "n_jobs")
+        else threads
+    )
