@@ -13,6 +13,11 @@ def publish(folder: Path) -> None:
     results.write(folder)
     for table in results.headline:
         table.show()
+    if results.record.swept:
+        from rmg_cli.report.figures import plots_of  # a plain run does without matplotlib
+
+        for plot in plots_of(results):
+            plot.write(folder)
     for comparison in results.comparisons:
         if verdicts := [f"{n} {v}" for v, n in tally(comparison).items() if v in VERDICTS]:
             print(f"Against the paper: {', '.join(verdicts)} ({folder / comparison.name}.md)")

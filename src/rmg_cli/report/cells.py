@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from rmg_cli.experiment.record import Record, Status
+from rmg_cli.experiment.schema import SPLIT_AMOUNTS
 
 Trial = dict[str, Any]
 FACTOR_TITLES = {"dataset": "Data set", "split": "Labels", "method": "Method"}
@@ -91,8 +92,8 @@ def machine(trial: Trial) -> str:
 
 
 def swept_parameters(record: Record) -> list[str]:
-    """The swept columns, less the labelled fraction, which `split` already tells apart."""
-    return [name for name in record.swept if name != "labeled_fraction" and name in record.rows]
+    """The swept columns, less the amount of labels, which `split` already tells apart."""
+    return [name for name in record.swept if name not in SPLIT_AMOUNTS and name in record.rows]
 
 
 def cells_of(record: Record) -> list[Cell]:

@@ -12,7 +12,7 @@ from rmg_cli.experiment.record import Record
 from rmg_cli.report.cells import Cell, machine
 from rmg_cli.report.layouts import decimals_for, naming_factors, titles
 from rmg_cli.report.statistics import half_width
-from rmg_cli.report.table import ABSENT, Entry, Table, entries
+from rmg_cli.report.table import ABSENT, Entry, Table, entries, percent
 
 VERDICTS = ["matches", "above", "below"]
 _ROUNDING = 0.00005  # the paper prints four decimals
@@ -63,12 +63,12 @@ def accuracy_against_paper(cells: list[Cell]) -> Table | None:
     for cell in cells:
         if figure := published_figure(cell, "accuracy"):
             difference, half, verdict = judge(cell, figure)
-            low, high = (_percent(difference + side * half, "+") for side in (-1, 1))
+            low, high = (percent(difference + side * half, "+") for side in (-1, 1))
             numbers = entries(
                 *(cell.place[name] for name in factors),
-                _percent(cell.mean("accuracy")),
-                _percent(figure.value),
-                _percent(difference, "+"),
+                percent(cell.mean("accuracy")),
+                percent(figure.value),
+                percent(difference, "+"),
                 ABSENT if math.isnan(half) else f"({low}, {high})",
             )
             rows.append([*numbers, Entry(verdict, verdict if verdict in VERDICTS else "gap")])
@@ -133,10 +133,6 @@ def own_datasets(record: Record) -> set[str]:
     """The user's files and loaders, which are not the paper's data whatever they are called."""
     listed = record.provenance.get("config", {}).get("datasets", [])
     return {entry["name"] for entry in listed if entry.get("path") or entry.get("loader")}
-
-
-def _percent(share: float, sign: str = "") -> str:
-    return ABSENT if math.isnan(share) else f"{100 * share:{sign}.2f}"
 
 
 def _three_figures(number: float) -> str:

@@ -12,8 +12,9 @@ from rmg_cli.report.table import Table
 
 
 class Results:
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, *, against_paper: bool = True) -> None:
         self.record = record
+        self.against_paper = against_paper and not record.swept
         self.cells = cells_of(record)
         self.config = record.provenance.get("config", {})
         self.asked: list[str] = self.config.get("tables", ["accuracy", "runtime"])
@@ -23,15 +24,17 @@ class Results:
         return grid_of(self.cells)
 
     @cached_property
-    def rankings(self) -> list[Ranking]:
-        """One for each amount of labels; a sweep has none."""
-        if self.record.swept:
-            return []
-        found = (
-            ranking(grid_of([cell for cell in self.cells if cell.place["split"] == split]))
+    def grids_by_split(self) -> list[Grid]:
+        """The methods against each other, for each amount of labels; a sweep has none."""
+        return [
+            grid_of([cell for cell in self.cells if cell.place["split"] == split])
             for split in levels(self.cells, "split")
-        )
-        return [each for each in found if each]
+            if not self.record.swept
+        ]
+
+    @cached_property
+    def rankings(self) -> list[Ranking]:
+        return list(filter(None, map(ranking, self.grids_by_split)))
 
     @cached_property
     def tables(self) -> dict[str, Table]:
@@ -45,7 +48,7 @@ class Results:
                 tables.append(layouts.by_labels_table(self.grid, metrics))
         own = paper.own_datasets(self.record)
         comparable = [cell for cell in self.cells if cell.place["dataset"] not in own]
-        if comparable and not self.record.swept:
+        if comparable and self.against_paper:
             tables += filter(None, [paper.accuracy_against_paper(comparable)])
             tables += filter(None, [paper.runtime_against_paper(comparable)])
         return {table.name: table for table in tables if table.rows}

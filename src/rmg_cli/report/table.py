@@ -1,6 +1,7 @@
 """A table of text, and its forms: terminal, Markdown, CSV and LaTeX."""
 
 import csv
+import math
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -139,6 +140,10 @@ class Table:
 
 def entries(*texts: object) -> list[Entry]:
     return [Entry(str(text)) for text in texts]
+
+
+def percent(share: float, sign: str = "") -> str:
+    return ABSENT if math.isnan(share) else f"{100 * share:{sign}.2f}"
 
 
 def _bold(entry: Entry, text: str, pattern: str) -> str:

@@ -1,0 +1,79 @@
+"""One self-contained HTML page for any number of result folders."""
+
+import json
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from rmg_cli.experiment.record import RUNS_FILE, Record, read_record
+from rmg_cli.files import replacing
+from rmg_cli.report.figures import Plot, plots_of
+from rmg_cli.report.merge import merge
+from rmg_cli.report.paper import VERDICTS, tally
+from rmg_cli.report.results import Results
+
+
+@dataclass
+class Section:
+    title: str
+    results: Results
+    sources: dict[Path, Record] = field(default_factory=dict)  # by folder
+    plots: list[Plot] = field(default_factory=list)
+
+
+def result_folders(given: list[Path]) -> list[Path]:
+    """A folder without a record stands for the result folders in it."""
+    found = []
+    for folder in given:
+        inside = sorted(path.parent for path in folder.glob(f"*/{RUNS_FILE}"))
+        found += [folder] if (folder / RUNS_FILE).exists() else inside or [folder]
+    return list({folder.resolve(): folder for folder in found}.values())
+
+
+def write_report(folders: list[Path], page: Path, *, together: bool = True) -> list[Section]:
+    """Rebuild tables and figures, and write the page with a section for each experiment.
+
+    Folders of one experiment are merged. With `together`, a last section merges all the
+    experiments that are no sweep. What is merged goes in a folder named after the page.
+    """
+    experiments: dict[tuple[str, ...], dict[Path, Record]] = defaultdict(dict)
+    for folder in folders:
+        record = read_record(folder)
+        name = record.provenance.get("name", folder.resolve().name)
+        experiments[name, *record.swept][folder] = record
+    sections, merged_home = [], page.with_name(f"{page.stem}-merged")
+    for (name, *swept), records in experiments.items():
+        results = Results(merge(list(records.values())))
+        label = "-".join([name, *swept])
+        home = next(iter(records)) if len(records) == 1 else merged_home / re.sub(r"\W", "-", label)
+        title = results.config.get("title") or (f"{name}: {', '.join(swept)}" if swept else name)
+        sections.append(_rebuild(Section(title, results, records), home))
+    plain = [s for s in sections if s.results.cells and not s.results.record.swept]
+    if together and len(plain) > 1:
+        record = merge([record for section in plain for record in section.sources.values()])
+        results = Results(Record(record.rows), against_paper=False)
+        sections.append(_rebuild(Section("All experiments together", results), merged_home))
+    templates = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    html = templates.get_template("page.html.jinja").render(
+        sections=sections, verdicts=VERDICTS, tally=tally, dumps=json.dumps
+    )
+    with replacing(page) as draft:
+        draft.write_text(html, encoding="utf-8")
+    return sections
+
+
+def _rebuild(section: Section, home: Path) -> Section:
+    section.results.write(home)
+    section.plots = plots_of(section.results)
+    for plot in section.plots:
+        plot.write(home)
+    return section
