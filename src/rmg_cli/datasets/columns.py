@@ -105,7 +105,7 @@ def _numeric_flaw(name: str, numbers: np.ndarray) -> str | None:
 def _categories(name: str, cells: pa.ChunkedArray) -> Column:
     """Codes depend on counts and order of appearance, so respelling a value changes nothing."""
     encoded = as_text(cells).combine_chunks().fill_null("").dictionary_encode()
-    spelled = [fold(text) for text in encoded.dictionary.to_pylist()]
+    spelled = [fold(text).removesuffix(".") for text in encoded.dictionary.to_pylist()]
     levels: dict[str, int] = {}
     merged = [levels.setdefault("" if text in BLANKS else text, len(levels)) for text in spelled]
     codes = np.array(merged)[np.asarray(encoded.indices)]

@@ -10,7 +10,7 @@ from scipy import sparse
 from rmg_cli.datasets.labels import encode_labels
 from rmg_cli.errors import InputError
 
-Matrix = np.ndarray | sparse.csr_matrix
+Matrix = Any  # a NumPy array or a CSR matrix
 
 
 @dataclass(frozen=True)

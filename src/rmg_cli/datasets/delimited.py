@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,6 @@ from rmg_cli.datasets.table import (
     find_header,
     find_target,
     header_merit,
-    without_remarks,
 )
 from rmg_cli.errors import InputError
 
@@ -30,7 +29,7 @@ _BATCH_CHARACTERS = 1 << 24
 _MAX_LINES_IN_A_ROW = 1000
 
 
-def open_text(path: Path, mode: str, encoding: str) -> IO[Any]:
+def open_text(path: Path, mode: str, encoding: str) -> Any:
     if path.suffix.lower() == ".gz":
         return gzip.open(path, mode + "t", compresslevel=3, encoding=encoding, newline="")
     return path.open(mode, encoding=encoding, newline="")
@@ -92,7 +91,7 @@ def read_delimited(path: Path, options: FileOptions) -> Table:
     cells = pa.concat_tables(parts).rename_columns(names)
     if cells.num_rows != len(rows):
         raise InputError("its quotes do not pair up; save it again from a spreadsheet")
-    return without_remarks(Table(cells, target, np.array(rows), layout, notes))
+    return Table(cells, target, np.array(rows), layout, notes)
 
 
 def _split(lines: list[str], sep: str) -> list[list[str]]:

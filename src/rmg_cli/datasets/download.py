@@ -86,7 +86,7 @@ def _download(url: str, sha256: str, target: Path) -> str | None:
     try:
         pooch.retrieve(url, sha256, target.name, target.parent, downloader=downloader)
     except requests.HTTPError as error:
-        return f"HTTP {error.response.status_code}"
+        return str(error).partition(" for url")[0]
     except requests.RequestException as error:
         return f"no complete answer ({type(error).__name__})"
     except OSError as error:

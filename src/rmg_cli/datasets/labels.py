@@ -1,7 +1,9 @@
 """From a target column, as people type it, to class codes."""
 
+from collections import Counter
 from decimal import Decimal, InvalidOperation
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from rmg_cli.errors import InputError
 BLANKS = ("", "?")
 # Programs write these for a gap, but they can be classes too (NA: North America).
 GAP_WORDS = frozenset(
-    {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "nil", "missing", "unknown"}
+    {"na", "n/a", "n.a.", "n.a", "#n/a", "<na>", "nan", "null", "none", "nil", "missing", "unknown"}
     | {"-", "--", "–", "—", ".", "\\n"}
 )
 _MAYBE_UNLABELED = GAP_WORDS | {"-1", "unlabeled", "unlabelled"}
@@ -25,7 +27,7 @@ class Labels(NamedTuple):
 
 def fold(text: str) -> str:
     """The form in which names are compared: without stray spaces or letter case."""
-    return " ".join(text.split()).casefold()
+    return " ".join(normalize("NFKC", text).replace("\u200b", "").split()).casefold()
 
 
 def encode_labels(
@@ -55,13 +57,16 @@ def encode_labels(
     markers = unlabeled if isinstance(unlabeled, list | tuple) else [unlabeled]
     blank = {*BLANKS, *(key_of(spell(value).strip()) for value in markers if value is not None)}
 
-    sizes: dict[str, int] = {}
+    counts: Counter[tuple[str, str]] = Counter()
+    for key, text, count in zip(keys, spellings, np.bincount(rows).tolist(), strict=True):
+        if key not in blank:
+            counts[key, text] += count
+    sizes: Counter[str] = Counter()
     spelling: dict[str, str] = {}
-    counts = np.bincount(rows)
-    for i in np.argsort(-counts, kind="stable"):
-        if keys[i] not in blank:
-            sizes[keys[i]] = sizes.get(keys[i], 0) + int(counts[i])
-            spelling.setdefault(keys[i], spellings[i])
+    # The last one stays: the commonest, then the shortest, then the one in lower case.
+    for key, text in sorted(counts, key=lambda pair: (counts[pair], -len(pair[1]), pair[1])):
+        sizes[key] += counts[key, text]
+        spelling[key] = text
     _refuse_continuous(sizes)
     check_limit(len(sizes), MAX_CLASSES, "different labels", "is the target an id or free text?")
     if unlabeled is None or unlabeled == []:

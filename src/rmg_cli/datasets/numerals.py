@@ -1,8 +1,9 @@
-"""Numbers as people write them: 1,5 and 1 234.5 and $3 and 12%."""
+"""Numbers as people write them: 1,5 and 1 234.5 and $3 and 12% and 4 kg."""
 
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +16,14 @@ from rmg_cli.errors import InputError
 OTHER_MARK = {".": ",", ",": "."}
 _GAPS = pa.array([*BLANKS, *GAP_WORDS])
 _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([_ '’\xa0\u202f])\d{3}(\1\d{3})*(\.\d*)?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([_ '’])\d{3}(\1\d{3})*(\.\d*)?")
+_UNIT = re.compile(r"(?<=\d)\s*((?:[^\W\d_]|°)[^\d\s]*)\s*$")
 _SAMPLE_CELLS = 20_000
 
 
 def to_number(text: str, decimal: str) -> float | None:
     """Read one cell, allowing thousands marks, a currency sign, % and accounting negatives."""
-    text = re.sub(r"\s*[$€£¥]\s*", "", text.strip()).replace("−", "-")
+    text = re.sub(r"\s*[$€£¥]\s*", "", normalize("NFKC", text).strip()).replace("−", "-")
     text = re.sub(r"^\((.+)\)$|^([^-]+)-$", r"-\1\2", text)
     divisor = 100 if text.endswith("%") else 1
     text = text.removesuffix("%").rstrip().replace("_", "?")
@@ -42,7 +44,7 @@ def find_decimal(columns: Sequence[pa.ChunkedArray], sep: str | None) -> str:
         return "."
     votes, doubtful = {".": 0, ",": 0}, None
     for cell in cells:
-        readings = {mark: to_number(cell, mark) for mark in votes}
+        readings = {mark: to_number(_UNIT.sub("", cell), mark) for mark in votes}
         marks = [mark for mark, number in readings.items() if number is not None]
         if len(marks) == 1:
             votes[marks[0]] += 1
@@ -87,6 +89,10 @@ def _from_text(text: pa.Array, decimal: str) -> np.ndarray:
     values = np.array(pc.cast(plain, pa.float64()))
     rest = np.isnan(values) & ~gap
     odd = text.filter(rest).dictionary_encode()
-    read = [to_number(cell, decimal) for cell in odd.dictionary.to_pylist()]
+    spellings = odd.dictionary.to_pylist()
+    units = {unit[1] for cell in spellings if (unit := _UNIT.search(cell))}
+    if len(units) == 1 and 2 * rest.sum() > (~gap).sum():  # 12 mm, 15 mm; a lone 12x is a slip
+        spellings = [_UNIT.sub("", cell) for cell in spellings]
+    read = [to_number(cell, decimal) for cell in spellings]
     values[rest] = np.array([np.inf if x is None else x for x in read])[np.asarray(odd.indices)]
     return values

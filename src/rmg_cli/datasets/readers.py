@@ -20,6 +20,7 @@ from rmg_cli.datasets.dataset import as_matrix
 from rmg_cli.datasets.delimited import open_text, read_delimited
 from rmg_cli.datasets.limits import MAX_BYTES, MAX_SLOW_BYTES, check_limit, check_shape
 from rmg_cli.datasets.options import FileOptions
+from rmg_cli.datasets.remarks import without_remarks
 from rmg_cli.datasets.table import Table, find_target
 from rmg_cli.datasets.workbook import read_workbook, to_column
 from rmg_cli.errors import InputError
@@ -69,11 +70,11 @@ def read_table(path: Path, options: FileOptions) -> Table:
         table = TABLE_READERS[extension(path)](path, options)
         if not len(table.rows):
             raise InputError("it has column names but no rows")
-        return table
+        return without_remarks(table) if table.layout else table
     X, y = MATRIX_READERS[extension(path)](path, options)
     X = as_matrix(X)
     check_shape(*X.shape)
-    columns = (X.toarray() if sparse.issparse(X) else X).T  # type: ignore[union-attr]
+    columns = (X.toarray() if sparse.issparse(X) else X).T
     names = [*(f"x{i + 1}" for i in range(len(columns))), options.target or "y"]
     labels = to_column(y.ravel().tolist())
     return _plain(pa.table([*columns, labels], names=names), names[-1])

@@ -83,7 +83,8 @@ def find_target(names: Sequence[str], target: str | None, advice: str = "") -> i
 
 def header_merit(cells: Sequence[str], target: str | None) -> tuple[bool, int]:
     """A header names the target, and fills more cells than a title that does."""
-    return bool(target and positions(cells, target)), sum(bool(cell.strip()) for cell in cells)
+    filled = sum(bool(cell.strip()) for cell in cells[1:])  # An index column often has no name.
+    return bool(target and positions(cells, target)), filled + 1
 
 
 def find_header(head: Sequence[Sequence[str]], options: FileOptions) -> int:
@@ -91,22 +92,11 @@ def find_header(head: Sequence[Sequence[str]], options: FileOptions) -> int:
     if not any(cell.strip() for row in head for cell in row):
         raise InputError("it is empty")
     if options.header_row is None:
-        return 1 + max(range(len(head)), key=lambda i: header_merit(head[i], options.target))
+        merits = [header_merit(row, options.target) for row in head]
+        has_target, most = max(merits)
+        # The first that is full enough: a row of data below may hold the target's name too.
+        enough = has_target, min(most, max(3, most * 2 // 3))
+        return 1 + next(i for i, merit in enumerate(merits) if merit >= enough)
     if options.header_row > len(head):
         raise InputError(f"--header-row is {options.header_row}, but there are {len(head)} rows")
     return options.header_row
-
-
-def without_remarks(table: Table) -> Table:
-    """Leave out the rows at the end that fill only their first cell: sources, footnotes."""
-    end, others = len(table.rows), table.cells.columns[1:]
-    if table.target == 0 or len(others) < 2:
-        return table  # Here a lone first cell may be a row of data.
-    while end > max(1, len(table.rows) - HEAD_ROWS) and not any(
-        c[end - 1].is_valid for c in others
-    ):
-        end -= 1
-    if end < len(table.rows):
-        table.notes.append(f"From row {table.rows[end]} on only first cells are filled: skipped.")
-        table.cells, table.rows = table.cells.slice(0, end), table.rows[:end]
-    return table

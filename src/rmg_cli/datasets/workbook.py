@@ -22,7 +22,6 @@ from rmg_cli.datasets.table import (
     header_merit,
     listing,
     positions,
-    without_remarks,
 )
 from rmg_cli.errors import InputError
 
@@ -43,9 +42,7 @@ def read_workbook(path: Path, options: FileOptions) -> Table:
     ]
     columns = zip(*(grid[number - 1] for number in rows), strict=True)
     cells = pa.table([to_column(column) for column in columns] or [[]] * len(names), names=names)
-    return without_remarks(
-        Table(cells, target, np.array(rows), SheetLayout(name, grid, header_row))
-    )
+    return Table(cells, target, np.array(rows), SheetLayout(name, grid, header_row))
 
 
 def to_column(values: Any) -> pa.Array:
@@ -78,7 +75,8 @@ def _choose_sheet(book: CalamineWorkbook, options: FileOptions) -> tuple[str, li
     names = book.sheet_names
 
     def grid_of(name: str) -> list[list[Any]]:
-        return book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        return sheet.to_python(skip_empty_area=False)
 
     if options.sheet is not None:
         numbers = [str(i + 1) for i in range(len(names))]

@@ -1,0 +1,54 @@
+"""Rows that people put round their data: units under the header, totals and footnotes below."""
+
+import re
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rmg_cli.datasets.labels import BLANKS, GAP_WORDS, fold
+from rmg_cli.datasets.table import Table, as_text
+
+_MOST_FOOTER_ROWS = 20
+_SUMMARY = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average|median):?")
+_NUMBER = re.compile(r"\W?\d[\d., ]*")
+
+
+def without_remarks(table: Table) -> Table:
+    """The table without such rows, and with a note of them. They stay in the output."""
+    n = len(table.rows)
+    if n < 4 or table.cells.num_columns < 3:
+        return table
+    start, end = int(_has_units_row(table.cells)), n
+    while end > max(3, n - _MOST_FOOTER_ROWS) and _is_footer(table.cells, end - 1):
+        end -= 1
+    notes = [f"Row {table.rows[0]} holds words above numbers, such as units: skipped."] * start
+    if end < n:
+        notes.append(f"From row {table.rows[end]} on there are only totals or notes: skipped.")
+    cells, rows = table.cells[start:end], table.rows[start:end]
+    return replace(table, cells=cells, rows=rows, notes=table.notes + notes)
+
+
+def _texts(cells: pa.Table, row: int) -> list[str]:
+    return [
+        fold(str(column[row])) if column[row].is_valid else "" for column in cells.columns[:500]
+    ]
+
+
+def _has_units_row(cells: pa.Table) -> bool:
+    columns = zip(*(_texts(cells, row) for row in range(4)), strict=True)
+    tops = [top for top, *below in columns if all(map(_NUMBER.fullmatch, below))]
+    words = [top for top in tops if top not in BLANKS and top not in GAP_WORDS]
+    return len(words) >= 2 and not any(map(_NUMBER.match, words))
+
+
+def _is_footer(cells: pa.Table, row: int) -> bool:
+    filled = [(i, text) for i, text in enumerate(_texts(cells, row)) if text]
+    if not filled:
+        return False
+    i, first = filled[0]
+    is_note = len(filled) == 1 and i == 0 and not _NUMBER.search(first[:2])
+    if not is_note and not _SUMMARY.fullmatch(first):
+        return False
+    column = as_text(cells.column(i))  # A word that the column also has above is a value.
+    return pc.index(column, column[row]).as_py() == row

@@ -1,0 +1,90 @@
+import os
+
+import numpy as np
+import pytest
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+from typer.testing import CliRunner
+
+from rmg_cli.cli.app import app
+from rmg_cli.datasets import BUILT_IN, CATALOGUE, dataset_names, from_arrays, load_named, scale
+from rmg_cli.errors import InputError
+
+needs_mirror = pytest.mark.skipif(
+    not os.environ.get("RMG_DATA_MIRROR"), reason="needs the paper's files: set RMG_DATA_MIRROR"
+)
+
+
+@pytest.mark.parametrize(
+    "name", [*BUILT_IN, *(pytest.param(n, marks=needs_mirror) for n in CATALOGUE)]
+)
+def test_each_set_has_its_listed_shape(name):
+    data = load_named(name)
+    assert (*data.X.shape, len(data.classes)) == (CATALOGUE | BUILT_IN)[name].shape
+    assert set(data.y) == set(range(len(data.classes)))
+
+
+@needs_mirror
+def test_yaleb_components_are_repeatable_and_keep_99_percent():
+    with threadpool_limits(1):
+        alone = load_named("yaleb").X
+    assert np.array_equal(alone, load_named("yaleb").X)
+    kept = alone.var(axis=0).sum() / load_named("yaleb_pixels").X.var(axis=0).sum()
+    assert 0.99 <= kept < 0.9901
+
+
+def test_waveform_has_breimans_class_means():
+    data = load_named("waveform", n_samples=30_000, n_features=23)
+    h1, h2, h3 = (np.maximum(6 - abs(np.arange(1, 24) - peak), 0) for peak in (7, 15, 11))
+    for code, mean in enumerate([(h1 + h2) / 2, (h1 + h3) / 2, (h2 + h3) / 2]):
+        np.testing.assert_allclose(data.X[data.y == code].mean(axis=0), mean, atol=0.08)
+    assert load_named("waveform", seed=1).checksums != load_named("waveform").checksums
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "message"),
+    [
+        ("uspss", {}, "unknown data set"),
+        ("wine", {"n_samples": 5}, "takes none"),
+        ("waveform", {"n_samples": "many"}, "whole number"),
+        ("waveform", {"n_samples": 10**9, "n_features": 10**6}, "GB of memory"),
+    ],
+)
+def test_bad_names_and_parameters(name, params, message):
+    with pytest.raises(InputError, match=message):
+        load_named(name, **params)
+
+
+def test_listing_names_every_set():
+    listed = CliRunner().invoke(app, ["datasets"]).stdout
+    assert {line.split()[0] for line in listed.splitlines() if line} >= set(dataset_names())
+
+
+def test_scaling():
+    X = np.array([[0.0, 5, -1], [2, 5, 0], [8, 5, 4]])
+    np.testing.assert_allclose(scale(X, "minmax"), [[-1, 0, -1], [-0.5, 0, -0.6], [1, 0, 1]])
+    np.testing.assert_allclose(scale(X, "standard").std(axis=0), [1, 0, 1])
+    kept_sparse = scale(sparse.csr_matrix(X), "minmax")
+    np.testing.assert_allclose(kept_sparse.toarray(), X / [8, 5, 4])
+    assert scale(sparse.csr_matrix(X), "standard").nnz == np.count_nonzero(X)
+    assert X[2, 0] == 8
+
+
+def test_minus_one_and_one_are_two_classes():
+    data = from_arrays("signs", np.eye(4), [-1, 1, 1, -1])
+    assert (data.y.tolist(), data.classes.tolist()) == ([0, 1, 1, 0], ["-1", "1"])
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "message"),
+    [
+        ([[0], [np.nan]], [0, 1], "NaN"),
+        ([[0], [1]], [0, 1, 1], "2 rows but y has 3"),
+        ([["a"], ["b"]], [0, 1], "real numbers"),
+        (np.eye(2), np.eye(2), "one column of labels"),
+        (np.eye(3), [0, 1, -1], "unlabeled"),
+    ],
+)
+def test_bad_arrays(X, y, message):
+    with pytest.raises(InputError, match=message):
+        from_arrays("mine", X, y)

@@ -1,0 +1,122 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_breast_cancer
+
+from rmg_cli import LLGC
+from rmg_cli.datasets import load_file, scale
+from rmg_cli.errors import InputError
+
+N = 120
+rng = np.random.default_rng(0)
+KNOWN = np.arange(N) % 4 == 0
+BASE = pd.DataFrame(rng.normal(size=(N, 2)).round(3), columns=["a", "b"])
+BASE["kind"] = np.where(KNOWN, np.repeat(["x", "y"], N // 2), "")
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(frame, target="kind", **options):
+        frame.to_csv(tmp_path / "t.csv", index=False)
+        return load_file(tmp_path / "t.csv", target, **options)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "why"),
+    [
+        ("n", np.arange(N), "a row counter"),
+        ("n", np.arange(N)[::-1] / 10, "a row counter"),
+        ("n", np.r_[:50, :70], "a row counter"),
+        ("n", np.cumsum(rng.integers(1, 900, N)), "a row counter"),
+        ("n", rng.permutation(N) + 1000, "an id"),
+        ("PatientID", rng.integers(10**6, size=N), "an id"),
+        ("subject_id", np.arange(N) // 3, "an id"),
+        ("Unnamed: 0", rng.choice(10**5, N), "an id"),
+        ("tag", [f"B{i:04}" for i in range(N)], "text that seldom repeats"),
+        (
+            "remark",
+            rng.choice(["it was seen near the pond", "it flew off at once"], N),
+            "free text",
+        ),
+        ("kind_predicted", rng.choice(["x", "y"], N), "the output of an earlier run"),
+        ("Kind_Confidence", rng.random(N), "the output of an earlier run"),
+        ("by", np.where(KNOWN, rng.choice(["al", "bo"], N), ""), "filled only where"),
+        ("score", np.where(KNOWN, rng.random(N), np.nan), "filled only where"),
+        ("state", np.where(KNOWN, "done", "to do"), "filled only where"),
+        ("same", 7, "the same in every row"),
+        ("nothing", "", "empty"),
+    ],
+)
+def test_left_out_and_named(load, name, values, why):
+    data = load(BASE.assign(**{name: values}))
+    np.testing.assert_array_equal(data.X, load(BASE).X)
+    assert f"Left out {name}: {why}" in "\n".join(data.notes)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "width"),
+    [
+        ("income", rng.integers(10**4, 10**5, N), 1),
+        ("age", np.sort(rng.integers(20, 60, N)), 1),
+        ("acid", np.sort(rng.random(N)), 1),
+        ("refractive index", rng.random(N), 1),
+        ("site_id", rng.integers(3, size=N), 3),
+        ("doors", rng.choice(["2", "3", "4", "5more"], N), 4),
+        ("length", [f"{x:.1f} mm" for x in rng.random(N)], 1),
+    ],
+)
+def test_real_features_stay(load, name, values, width):
+    assert load(BASE.assign(**{name: values})).X.shape[1] == 2 + width
+
+
+def test_choosing_columns(load):
+    frame = BASE.assign(n=np.arange(N))
+    a, b = load(BASE).X.T
+    np.testing.assert_array_equal(load(frame, drop=[" A"]).X.T, [b])
+    np.testing.assert_array_equal(load(frame, features=["a"]).X.T, [a])
+    assert load(frame, features=["*"]).X.shape[1] == 2
+    assert load(frame, features=["*,n"]).X.shape[1] == 3
+    with pytest.raises(InputError, match="no column is left"):
+        load(frame, drop=["a,b"])
+
+
+@pytest.mark.parametrize("cell", ["oops", "1.2x", "inf", "#DIV/0!"])
+def test_one_bad_cell_is_reported_and_becomes_a_gap(load, cell):
+    bad, gap = BASE.astype(str), BASE.astype(str)
+    bad.loc[5, "b"], gap.loc[5, "b"] = cell, "NA"
+    np.testing.assert_array_equal(load(bad).X, load(gap).X)
+    assert f"Column b: not a number, so read as a gap: '{cell}' in row 7." in load(bad).notes
+    assert load(gap, robust=False).X[5, 1] == BASE.b.drop(5).median()
+
+
+def test_scaling_ignores_units_and_outliers_and_keeps_zeros(load):
+    counts = np.where(rng.random(N) < 0.2, rng.integers(1, 9, N), 0)
+    frame = BASE.assign(b=BASE.a * 1e6 + 3e7, counts=counts)
+    frame.loc[BASE.a.idxmax(), "b"] = 1e300
+    a, b, scaled_counts = load(frame).X.T
+    np.testing.assert_allclose(np.delete(b, a.argmax()), np.delete(a, a.argmax()), atol=1e-5)
+    assert b.max() == 4
+    assert 0.8 < a.std() < 1.2
+    np.testing.assert_array_equal(scaled_counts == 0, counts == 0)
+
+
+def test_irrelevant_categories_and_outliers_cost_under_two_points(load):
+    clean = load_breast_cancer(as_frame=True).frame
+    rng, dirty = np.random.default_rng(1), clean.copy()
+    for name in clean.columns[:-1]:
+        dirty.loc[rng.integers(len(dirty)), name] = 100 * clean[name].max()
+    for i in range(5):
+        dirty[f"c{i}"] = rng.choice(list("abcde"), len(dirty))
+    y = clean.target.to_numpy()
+    splits = rng.random((10, len(y))) < 0.1
+
+    def accuracy(X):
+        fits = [LLGC().fit(X, np.where(known, y, -1)).transduction_ for known in splits]
+        return (np.array(fits) == y)[~splits].mean()
+
+    best = accuracy(load(clean, "target").X)
+    assert best > 0.92
+    assert accuracy(load(dirty, "target").X) > best - 0.02
+    assert accuracy(scale(load(dirty, "target", robust=False).X, "minmax")) < best - 0.1

@@ -1,0 +1,116 @@
+"""The predictions, and the honesty of what is said about them."""
+
+import re
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator
+from sklearn.datasets import load_breast_cancer
+
+from rmg_cli.errors import InputError
+from rmg_cli.labeling.predict import predict
+from rmg_cli.labeling.suggest import suggest
+
+DATA = Path(__file__).parents[2] / "data"
+
+
+def cancer(shuffle_labels=False):
+    frame = load_breast_cancer(as_frame=True).frame.rename(columns={"target": "kind"})
+    rng = np.random.default_rng(0)
+    truth = rng.permutation(frame.kind) if shuffle_labels else frame.kind.to_numpy()
+    known = rng.random(len(frame)) < 0.25
+    frame.assign(kind=np.where(known, truth, np.nan)).to_csv("t.csv", index=False)
+    return truth, known
+
+
+def estimate(printed, name):
+    found = re.search(rf"{name} +([\d.]+)%(?:  \(95% interval ([\d.]+)% to ([\d.]+)%)?", printed)
+    return [float(group) / 100 for group in found.groups() if group]
+
+
+def test_the_default_method_is_accurate_and_its_interval_holds_the_truth(label):
+    truth, known = cancer()
+    printed = label("t.csv", "o.csv", method=None)
+    written = pd.read_csv("o.csv")
+    right = written.kind_predicted == truth
+    assert right[known].all() and (written.kind_confidence[known] == 1).all()
+    _, low, high = estimate(printed, "AutoSSL")
+    assert max(0.93, low) < right[~known].mean() < high
+    assert estimate(printed, "logistic regression")[0] > 0.9
+    assert estimate(printed, "commonest class")[0] == pytest.approx(truth[known].mean(), abs=1e-3)
+    assert f"Read 569 rows: {known.sum()} labelled" in printed
+
+
+@pytest.mark.parametrize("method", [None, "RMG"])
+def test_shuffled_labels_score_at_chance(label, method):
+    cancer(shuffle_labels=True)
+    printed = label("t.csv", "o.csv", method=method)
+    assert (
+        estimate(printed, method or "AutoSSL")[0] < estimate(printed, "commonest class")[0] + 0.05
+    )
+    assert "not clearly better" in printed
+
+
+def test_a_method_never_sees_the_labels_that_it_is_scored_on():
+    class Parrot(BaseEstimator):
+        def fit(self, X, y):
+            self.transduction_ = y
+            self.label_distributions_ = np.eye(3)[y]
+            return self
+
+    y = np.array([0, 1] * 10 + [2, -1])
+    found = predict(Parrot(), np.c_[:22], y, 0, lambda step: None).validation
+    assert (found.tested, found.correct, found.commonest, found.untested) == (20, 0, 10, 1)
+
+
+def test_a_counter_in_a_sorted_file_decides_nothing(label):
+    rng, truth = np.random.default_rng(0), np.repeat([0, 1], 200)
+    frame = pd.DataFrame({"n": np.arange(400), "noise": rng.integers(3, size=400)})
+    frame.assign(kind=np.where(frame.n % 5, np.nan, truth)).to_csv("t.csv", index=False)
+    assert "Left out n: a row counter" in label("t.csv", "o.csv")
+    assert (pd.read_csv("o.csv").kind_predicted == truth)[frame.n % 5 > 0].mean() < 0.6
+
+
+def test_too_few_labels_are_said_to_be(label):
+    Path("t.csv").write_text("x,kind\n0.1,a\n0.3,\n5.2,b\n5.5,\n")
+    printed = label("t.csv", "o.csv", method=None)
+    assert "Too few labels" in printed and "%" not in printed
+    assert pd.read_csv("o.csv").kind_predicted.tolist() == ["a", "a", "b", "b"]
+
+
+@pytest.mark.parametrize("gap", ["NA", "todo"])
+def test_with_no_blank_target_it_asks_for_unlabeled(label, gap):
+    Path("t.csv").write_text(f"x,kind\n0.1,a\n0.3,{gap}\n5.2,b\n5.5,{gap}\n")
+    with pytest.raises(InputError, match="--unlabeled"):
+        label("t.csv", "o.csv")
+    assert "2 to fill in" in label("t.csv", "o.csv", "--unlabeled", gap)
+
+
+def test_suggestions_are_doubtful_unlabelled_and_unlike_each_other():
+    X = np.array([[0.0], [0.01], [5], [9], [20]])
+    p = np.array([0.5, 0.51, 0.55, 0.99, 0.5])
+    y = np.array([-1, -1, -1, -1, 0])
+    assert suggest(X, y, np.c_[p, 1 - p], 2).tolist() == [0, 2]
+    assert sorted(suggest(X, y, np.c_[p, 1 - p], 9)) == [0, 1, 2, 3]
+
+
+def test_suggestions_name_rows_as_a_spreadsheet_numbers_them(label):
+    printed = label(DATA / "birds.csv", "o.csv", "--suggest", "4", target="species")
+    lines = (DATA / "birds.csv").read_text().splitlines()
+    suggested = re.findall(r"row (\d+) \((R\d+)\)", printed)
+    assert len(suggested) == 4
+    for row, ring in suggested:
+        assert lines[int(row) - 1].startswith(ring) and lines[int(row) - 1].endswith(",")
+
+
+def test_an_unknown_method_lists_the_known_ones(label):
+    with pytest.raises(InputError, match="choose from GFHF"):
+        label(DATA / "birds.csv", "o.csv", method="best")
+
+
+def test_the_example_table_is_what_its_script_makes():
+    made = runpy.run_path(str(DATA / "make_birds.py"))["make_birds"]()
+    assert made.to_csv(index=False).splitlines() == (DATA / "birds.csv").read_text().splitlines()

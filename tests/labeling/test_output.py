@@ -1,0 +1,164 @@
+"""Every original cell survives, in every format."""
+
+import datetime as dt
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from rmg_cli.errors import InputError
+from rmg_cli.labeling import writers
+
+TABLE = "code,x,kind\n" + "".join(
+    f"{i:03},{x},{kind}\n"
+    for i, (x, kind) in enumerate(
+        zip(["0.10", "0.3", "0.25", "9", "9.4", "9.1"], ["007", "", "?", "=B", "", ""], strict=True)
+    )
+)
+PREDICTED = ["007"] * 3 + ["=B"] * 3
+
+
+@pytest.fixture
+def table(label):
+    Path("t.csv").write_text(TABLE)
+    return "t.csv"
+
+
+def cells(path):
+    return [[cell.value for cell in row] for row in openpyxl.load_workbook(path).active]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
+def test_a_csv_keeps_its_dialect_byte_for_byte(label, encoding):
+    lines = [
+        ("Relevé 2024", ""),
+        (' Kind ;x;"note"', ";Kind_predicted;Kind_confidence"),
+        ('"é;1";0,10;"two\nlines; ""so"""', ';"é;1";1'),
+        ("", ""),
+        (';0,2;5" pipe', ';"é;1";{}'),
+        ("b;9,50; NA ", ";b;1"),
+        (";;", ";;"),
+        ("?;9,4;", ";b;{}"),
+    ]
+    Path("t.csv").write_bytes("\r\n".join(line for line, _ in lines).encode(encoding))
+    options = [] if encoding == "utf-8-sig" else ["--encoding", encoding]
+    label("t.csv", "o.csv", "--features", "x", *options, method="GFHF")
+    written = Path("o.csv").read_bytes()
+    rows = written.decode(encoding).split("\r\n")
+    confidences = [rows[i].rpartition(";")[2] for i in (4, 7)]
+    assert written == "\r\n".join(map("".join, lines)).format(*confidences).encode(encoding)
+    assert all("." not in c and 0.5 < float(c.replace(",", ".")) <= 1 for c in confidences)
+
+
+@pytest.mark.parametrize("out", ["o.csv", "o.tsv", "o.csv.gz", "o.xlsx", "o.parquet"])
+def test_the_format_follows_the_extension(label, table, out):
+    label(table, out, method="GFHF")
+    if out.endswith("xlsx"):
+        frame = pd.read_excel(out, dtype=object, engine="openpyxl")
+    elif out.endswith("parquet"):
+        frame = pd.read_parquet(out)
+    else:
+        frame = pd.read_csv(out, sep="\t" if "tsv" in out else ",", dtype=str)
+    assert list(frame) == ["code", "x", "kind", "kind_predicted", "kind_confidence"]
+    assert frame.code.tolist() == ["000", "001", "002", "003", "004", "005"]
+    assert frame.x.astype(float).tolist() == [0.1, 0.3, 0.25, 9, 9.4, 9.1]
+    assert frame.kind.fillna("").tolist() == ["007", "", "?", "=B", "", ""]
+    assert frame.kind_predicted.tolist() == PREDICTED
+
+
+def test_a_workbook_keeps_its_values_and_no_text_becomes_a_formula(label):
+    rows = [
+        ["Survey", None, None],
+        ["x", "note", "kind"],
+        [0.1, "=1+1", 1],
+        [0.25, dt.datetime(2024, 2, 3, 4, 5), None],
+        [None, None, None],
+        [9, "<r>&</r>", 2],
+        [9.5, True, None],
+        [9.2, "{=A1}", None],
+    ]
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.active["B3"].data_type = "s"
+    book.save("t.xlsx")
+    label("t.xlsx", "o.xlsx", method="GFHF")
+    assert [row[:3] for row in cells("o.xlsx")] == rows
+    assert [row[3] for row in cells("o.xlsx")] == [None, "kind_predicted", 1, 1, None, 2, 2, 2]
+    sheet = openpyxl.load_workbook("o.xlsx").active
+    assert all(cell.data_type != "f" for row in sheet for cell in row)
+
+
+def test_parquet_keeps_its_types_and_converts_without_loss(label):
+    original = pa.table(
+        {
+            "x": [0.1 + 0.2, 0.2, 9.0, 9.1],
+            "big": [2**60 + i for i in range(4)],
+            "tags": [[1], [2, 3], None, []],
+            "kind": pa.array([5, None, 7, None], pa.int8()),
+        }
+    )
+    pq.write_table(original, "t.parquet")
+    for out in "o.parquet", "o.xlsx", "o.csv":
+        label("t.parquet", out, "--features", "x", method="GFHF")
+    written = pq.read_table("o.parquet")
+    assert written.select(range(4)).equals(pq.read_table("t.parquet"))
+    assert written["kind_predicted"].equals(pa.chunked_array([[5, 5, 7, 7]], pa.int8()))
+    assert cells("o.xlsx")[1] == [0.1 + 0.2, str(2**60), "[1]", 5, 5, 1]
+    assert Path("o.csv").read_text().splitlines()[1] == f"{0.1 + 0.2},{2**60},[1],5,5,1"
+
+
+def test_a_matrix_file_becomes_a_table(label):
+    np.savez("t.npz", X=[[0.1], [0.2], [9], [9.1]], kind=[0, -1, 1, -1])
+    label("t.npz", "o.csv.gz", "--unlabeled", "-1", method="GFHF")
+    assert pd.read_csv("o.csv.gz").kind_predicted.tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx", "parquet"])
+def test_labelling_the_output_again_replaces_its_two_columns(label, table, kind):
+    label(table, f"once.{kind}")
+    printed = label(f"once.{kind}", f"twice.{kind}")
+    assert "kind_predicted, kind_confidence: the output of an earlier run" in printed
+    read = {"csv": Path.read_bytes, "xlsx": cells, "parquet": pq.read_table}[kind]
+    assert read(Path(f"twice.{kind}")) == read(Path(f"once.{kind}"))
+
+
+def test_a_users_own_confidence_column_is_kept(label):
+    Path("t.csv").write_text(TABLE.replace("code", "kind_confidence"))
+    label("t.csv", "o.csv")
+    assert pd.read_csv("o.csv").kind_confidence_earlier.tolist() == [0, 1, 2, 3, 4, 5]
+
+
+def test_nothing_is_overwritten_unasked(label, table):
+    Path("link.csv").symlink_to(table)
+    for out in table, "link.csv":
+        with pytest.raises(InputError, match="never overwritten"):
+            label(table, out, "--force")
+    Path("o.csv").write_text("precious")
+    with pytest.raises(InputError, match="--force"):
+        label(table, "o.csv")
+    assert (Path(table).read_text(), Path("o.csv").read_text()) == (TABLE, "precious")
+    label(table, "o.csv", "--force")
+    assert len(pd.read_csv("o.csv")) == 6
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_other(label, table, monkeypatch):
+    def fail(source, out, *rest):
+        out.write_text("half")
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(writers, "extend_text", fail)
+    Path("o.csv").write_text("precious")
+    with pytest.raises(InputError, match="No space"):
+        label(table, "o.csv", "--force")
+    assert {p.name: p.read_text() for p in Path().iterdir()} == {table: TABLE, "o.csv": "precious"}
+
+
+@pytest.mark.parametrize("out", ["o.json", "o.xlsx.gz", "t.csv/o.csv"])
+def test_a_bad_destination_is_refused(label, table, out):
+    with pytest.raises(InputError, match=out):
+        label(table, out)
