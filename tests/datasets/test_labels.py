@@ -4,6 +4,8 @@ import pytest
 from rmg_cli.datasets.labels import encode_labels
 from rmg_cli.errors import InputError
 
+AGES = np.random.default_rng(0).integers(18, 80, 100)
+
 
 def read(values, unlabeled=None, **options):
     codes, classes, _ = encode_labels(values, unlabeled, typed=True, **options)
@@ -41,7 +43,7 @@ def test_a_doubtful_word_stops_until_it_is_settled(word, others):
     assert read(values, "")[0] == word
 
 
-@pytest.mark.parametrize("values", [[0.31, 1.7, 2.25, 0.9], [n * n for n in range(40)]])
+@pytest.mark.parametrize("values", [[0.31, 1.7, 2.25, 0.9], [n * n for n in range(12)], AGES])
 def test_a_continuous_target_is_refused(values):
     with pytest.raises(InputError, match="continuous"):
         read(values)

@@ -110,6 +110,14 @@ def test_dressed_numbers(text, number):
     assert to_number(text, ".") == number
 
 
+def test_arff_declares_its_categories_and_classes(load):
+    header = "@relation r\n@attribute d date\n@attribute k {1,2,3}\n@attribute c {none,soft,hard}\n"
+    rows = "{0 x}\n{0 x,1 2,2 soft}\n{0 x,1 3,2 hard}\n" * 2  # sparse rows omit first values
+    data = load(f"{header}@data\n{rows}", "t.arff", None)
+    np.testing.assert_array_equal(data.X[:3], np.eye(3))
+    assert data.classes[data.y[:3]].tolist() == ["none", "soft", "hard"]
+
+
 def test_sheets(load):
     def twice(path):
         with pd.ExcelWriter(path) as book:

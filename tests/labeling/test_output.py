@@ -80,6 +80,7 @@ def test_a_workbook_keeps_its_values_and_no_text_becomes_a_formula(label):
         [9, "<r>&</r>", 2],
         [9.5, True, None],
         [9.2, "{=A1}", None],
+        [9.1, "#DIV/0!", None],
     ]
     book = openpyxl.Workbook()
     for row in rows:
@@ -88,7 +89,7 @@ def test_a_workbook_keeps_its_values_and_no_text_becomes_a_formula(label):
     book.save("t.xlsx")
     label("t.xlsx", "o.xlsx", method="GFHF")
     assert [row[:3] for row in cells("o.xlsx")] == rows
-    assert [row[3] for row in cells("o.xlsx")] == [None, "kind_predicted", 1, 1, None, 2, 2, 2]
+    assert [row[3] for row in cells("o.xlsx")] == [None, "kind_predicted", 1, 1, None, 2, 2, 2, 2]
     sheet = openpyxl.load_workbook("o.xlsx").active
     assert all(cell.data_type != "f" for row in sheet for cell in row)
 

@@ -30,6 +30,8 @@ class Column:
 
 def interpret(name: str, cells: pa.ChunkedArray, rows: np.ndarray, decimal: str) -> Column:
     """Read a column without looking at any label."""
+    if pa.types.is_dictionary(cells.type):  # The file itself declares them categories.
+        return _categories(name, cells)
     values, bad = parse_numbers(cells, decimal)
     filled = ~np.isnan(values)
     numbers, n_bad = values[filled], int(bad.sum())

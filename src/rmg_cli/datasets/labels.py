@@ -107,17 +107,19 @@ def _refuse_continuous(sizes: dict[str, int]) -> None:
         return
     fractional = any(number is not None and number % 1 for number in numbers)
     singles = sum(size == 1 for size in sizes.values())
-    # One label for each class is a real way to work, but then classes are numbered in a run.
-    whole = [int(number) for number in numbers if number is not None]
-    in_a_run = bool(whole) and max(whole) - min(whole) <= len(whole)
     if fractional:
         continuous = len(sizes) > 20 or (len(sizes) > 2 and 2 * singles >= len(sizes))
     else:
-        continuous = len(sizes) > 20 and 2 * singles >= len(sizes) and not in_a_run
+        # One label for each class is a real way to work, but then the classes are numbered.
+        whole = [int(number) for number in numbers if number is not None] or [0]
+        numbered = max(whole) - min(whole) < len(whole) * (2 if min(whole) in (0, 1) else 1)
+        scattered = singles >= len(sizes) / (4 if len(sizes) > 20 else 2)
+        continuous = len(sizes) > 10 and scattered and not numbered
     if continuous:
         raise InputError(
             f"the target looks continuous ({len(sizes)} different numbers in "
-            f"{sum(sizes.values())} rows); only classes can be predicted, so group it first"
+            f"{sum(sizes.values())} rows); only classes can be predicted. Group it first or, if "
+            "these are the codes of classes, write them with a letter, such as c12"
         )
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 import numpy as np
+import pyarrow as pa
 
 from rmg_cli.datasets.columns import MAX_LEVELS, Column, interpret, only_where_labeled
 from rmg_cli.datasets.labels import Labels, encode_labels, fold
@@ -95,7 +96,10 @@ def _labels(table: Table, options: FileOptions, decimal: str) -> Labels:
     target = table.cells.column(table.target)
     text = as_text(target).to_numpy()
     text[target.is_null(nan_is_null=True).to_numpy()] = None
-    labels = encode_labels(text, options.unlabeled, decimal, typed=table.layout is not None)
+    unlabeled = options.unlabeled
+    if unlabeled is None and pa.types.is_dictionary(target.type) and not target.null_count:
+        unlabeled = ""  # The file declares its classes, so one called "none" is no gap.
+    labels = encode_labels(text, unlabeled, decimal, typed=table.layout is not None)
     if len(labels.classes) < 2:
         found = f"only one class, {labels.classes.item()!r}" if len(labels.classes) else "no labels"
         name = table.cells.column_names[table.target]

@@ -27,7 +27,15 @@ from rmg_cli.errors import InputError
 
 # What the libraries raise for a damaged file.
 _UNREADABLE = (
-    *(ValueError, EOFError, IndexError, OverflowError, zipfile.BadZipFile, zlib.error),
+    *(
+        ValueError,
+        EOFError,
+        LookupError,
+        SyntaxError,
+        OverflowError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ),
     *(arff.ArffException, pa.ArrowException, CalamineError, MatReadError),
 )
 
@@ -101,7 +109,10 @@ def _read_arff(path: Path, options: FileOptions) -> Table:
     for row in stored["data"]:
         rows.append(row)
         check_shape(len(rows), len(names), " or more")
-    columns = [to_column(column) for column in zip(*rows, strict=True)] or [[]] * len(names)
+    columns = [to_column(row[i] for row in rows) for i in range(len(names))]
+    for i, (_, kind) in enumerate(stored["attributes"]):
+        if isinstance(kind, list):
+            columns[i] = columns[i].cast(pa.string()).dictionary_encode()
     return _plain(pa.table(columns, names=names), options.target or names[-1])
 
 

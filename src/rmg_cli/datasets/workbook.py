@@ -2,12 +2,13 @@
 
 import re
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 from xlsxwriter.utility import xl_cell_to_rowcol
 
 from rmg_cli.datasets.labels import spell
@@ -40,12 +41,12 @@ def read_workbook(path: Path, options: FileOptions) -> Table:
         for number, row in enumerate(grid[header_row:], header_row + 1)
         if any(str(cell).strip() for cell in row) and row != grid[header_row - 1]
     ]
-    columns = zip(*(grid[number - 1] for number in rows), strict=True)
-    cells = pa.table([to_column(column) for column in columns] or [[]] * len(names), names=names)
+    columns = [to_column(grid[number - 1][i] for number in rows) for i in range(len(names))]
+    cells = pa.table(columns, names=names)
     return Table(cells, target, np.array(rows), SheetLayout(name, grid, header_row))
 
 
-def to_column(values: Any) -> pa.Array:
+def to_column(values: Iterable[Any]) -> pa.Array:
     """Numbers if every filled cell is one, and otherwise text."""
     cells = [None if value == "" else value for value in values]
     if set(map(type, cells)) <= {float, type(None)}:
@@ -76,7 +77,8 @@ def _choose_sheet(book: CalamineWorkbook, options: FileOptions) -> tuple[str, li
 
     def grid_of(name: str) -> list[list[Any]]:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        return sheet.to_python(skip_empty_area=False)
+        grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        return [[c.value if isinstance(c, CellError) else c for c in row] for row in grid]
 
     if options.sheet is not None:
         numbers = [str(i + 1) for i in range(len(names))]

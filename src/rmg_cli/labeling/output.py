@@ -49,11 +49,14 @@ class Output:
         y, classes, _ = prepared.labels
         self._classes = pa.array(classes.tolist())
         target = table.cells.column(table.target)
-        if not pa.types.is_string(target.type) and not isinstance(table.layout, SheetLayout):
-            firsts = np.unique(y, return_index=True)[1][1:]
-            self._classes = target.take(firsts).combine_chunks()  # keeps the target's type
-        elif pa.types.is_floating(target.type):
-            self._classes = self._classes.cast(target.type)
+        firsts = np.unique(y, return_index=True)[1][1:]  # a row of each class
+        # A target of numbers or booleans is predicted as such.
+        if isinstance(table.layout, SheetLayout):
+            cells = [table.layout.grid[row - 1][table.target] for row in table.rows[firsts]]
+            if {type(cell) for cell in cells} in ({float}, {bool}):
+                self._classes = pa.array(cells)
+        elif not pa.types.is_string(target.type):
+            self._classes = target.take(firsts).combine_chunks()
 
         self._keeps_text = isinstance(table.layout, TextLayout) and (
             extension(out) == extension(source)
