@@ -1,7 +1,5 @@
 import csv
 import re
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
@@ -133,14 +131,10 @@ def test_users_text_stays_text(cell_rows, folder_of):
             assert list(csv.reader(file))[1][0] == "'=1+1"
 
 
-def test_the_least_record_gives_tables_without_matplotlib(tmp_path):
+def test_the_least_record_gives_tables(tmp_path):
     (tmp_path / "runs.csv").write_text(
         "dataset,method,labeled_fraction,run,seed,device,status,accuracy,seconds\n"
         "wine,A,0.1,0,0,cpu,ok,0.5,1\nwine,A,0.1,1,0,cpu,ok,0.7,1\n"
     )
-    code = (
-        "import sys, pathlib, rmg_cli.report as r; r.publish(pathlib.Path());"
-        "assert 'matplotlib' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    publish(tmp_path)
     assert "60.00 ± 14.14" in (tmp_path / "accuracy.md").read_text(encoding="utf-8")

@@ -30,6 +30,7 @@ def report(
     if page.suffix.lower() not in (".html", ".htm"):
         page /= "report.html"
     for section in write_report(result_folders(folders), page):
-        for table in section.results.headline + section.results.comparisons:
+        section.results.show()
+        for table in section.results.comparisons:
             table.show()
     print(f"Report: {page}")

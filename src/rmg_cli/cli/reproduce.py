@@ -34,9 +34,7 @@ def reproduce(
             incomplete.append(config.name)
     page = out / "report.html"
     for section in write_report([out / config.name for config in configs], page, together=False):
-        print(f"## {section.title}\n")
-        for table in section.results.headline:
-            table.show()
+        section.results.show()
     print(f"Report: {page}")
     if incomplete:
         print(f"error: the report marks gaps in {', '.join(incomplete)}", file=sys.stderr)

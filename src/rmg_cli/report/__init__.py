@@ -11,13 +11,13 @@ def publish(folder: Path) -> None:
     """Write the tables of the record in `folder` beside it, and print those its config names."""
     results = Results(read_record(folder))
     results.write(folder)
-    for table in results.headline:
-        table.show()
+    results.show()
     if results.record.swept:
         from rmg_cli.report.figures import plots_of  # a plain run does without matplotlib
 
         for plot in plots_of(results):
             plot.write(folder)
     for comparison in results.comparisons:
-        if verdicts := [f"{n} {v}" for v, n in tally(comparison).items() if v in VERDICTS]:
+        counts = tally(comparison)
+        if verdicts := [f"{verdict} {counts[verdict]}" for verdict in VERDICTS if counts[verdict]]:
             print(f"Against the paper: {', '.join(verdicts)} ({folder / comparison.name}.md)")

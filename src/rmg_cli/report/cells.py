@@ -47,6 +47,12 @@ class Cell:
         finished = self.finished
         return [trial for trial in finished if machine(trial) == machine(finished[-1])]
 
+    @property
+    def one_row(self) -> float:
+        """What one row is worth in a run's accuracy; 0 if the record does not say."""
+        scored = self.trials[0]["n_scored"]
+        return 1 / scored if scored else 0
+
     def values(self, metric: str) -> np.ndarray:
         trials = self.timed if metric == "seconds" else self.finished
         values = np.array([trial[metric] for trial in trials], dtype=float)

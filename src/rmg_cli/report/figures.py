@@ -48,6 +48,10 @@ class Plot:
     caption: str
     figure: Figure
 
+    @property
+    def wide(self) -> bool:
+        return self.figure.get_figwidth() > _WIDTH
+
     def write(self, folder: Path) -> None:
         for suffix in ("png", "pdf"):
             with replacing(folder / f"{self.name}.{suffix}") as draft, _style():
@@ -95,9 +99,9 @@ def _curves(cells: list[Cell], along: str, metric: str) -> Plot:
         if cell.whole:
             panels[dataset if others else method][line or dataset][cell.place[along]] = cell
     lines = list(dict.fromkeys(line for panel in panels.values() for line in panel))
-    across = math.ceil(len(panels) / 4)
+    across = min(3, math.ceil(len(panels) / 3))
     down = math.ceil(len(panels) / across)
-    figure = _figure(lines, _WIDTH * across, 3.3 if len(panels) == 1 else 2.6 * down)
+    figure = _figure(lines, max(_WIDTH, 3.8 * across), 3.3 if len(panels) == 1 else 2.6 * down)
     factor = 1 if metric == "seconds" else 100
     handles = {}
     for at, (title, panel) in enumerate(panels.items()):
@@ -113,7 +117,11 @@ def _curves(cells: list[Cell], along: str, metric: str) -> Plot:
             high = mean + sd if metric == "seconds" else np.minimum(mean + sd, 100)
             axes.fill_between(x, low, high, color=look["color"], alpha=0.15, linewidth=0)
         if metric == "seconds":
-            _logarithmic(axes, "y")
+            times = [cell.mean(metric) for points in panel.values() for cell in points.values()]
+            if 0 < 5 * min(times) < max(times):
+                _logarithmic(axes, "y")
+            else:
+                axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
     _legend(figure, handles)
     name = FACTOR_TITLES.get(along, along).replace("Labels", "the amount of labels")
     caption = f"{MEASURES[metric]} against {name}: the mean, in a band of one standard deviation."

@@ -23,7 +23,7 @@ def table_name(metric: str) -> str:
 
 
 def mean_and_sd(cell: Cell, metric: str) -> str:
-    """Percent to two decimals, or seconds to three figures; then whatever is missing."""
+    """Percent to two decimals, or rounded seconds; then whatever is missing."""
     mean, sd = cell.mean(metric), cell.sd(metric)
     if math.isnan(mean):
         return cell.gap or ABSENT
@@ -33,8 +33,9 @@ def mean_and_sd(cell: Cell, metric: str) -> str:
 
 
 def decimals_for(number: float) -> int:
-    """As many decimals as show three figures."""
-    return max(0, 2 - math.floor(math.log10(number))) if number > 0 else 0
+    """As many decimals as show three figures, or two below 0.01."""
+    figures = 3 if number >= 0.01 else 2
+    return max(0, figures - 1 - math.floor(math.log10(number))) if number > 0 else 0
 
 
 def titles(factors: list[str]) -> list[str]:

@@ -54,8 +54,9 @@ def write_report(folders: list[Path], page: Path, *, together: bool = True) -> l
     plain = [s for s in sections if s.results.cells and not s.results.record.swept]
     if together and len(plain) > 1:
         record = merge([record for section in plain for record in section.sources.values()])
-        results = Results(Record(record.rows), against_paper=False)
-        sections.append(_rebuild(Section("All experiments together", results), merged_home))
+        title = "All experiments together"
+        results = Results(Record(record.rows, {"config": {"title": title}}), against_paper=False)
+        sections.append(_rebuild(Section(title, results), merged_home))
     templates = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,

@@ -47,12 +47,16 @@ def published_figure(cell: Cell, metric: str) -> Published | None:
 def judge(cell: Cell, figure: Published) -> tuple[float, float, str]:
     """Ours less the paper's accuracy, half its 95% interval, and the verdict.
 
-    The paper's mean is a sample too. It gives no spread, so ours stands in for it.
+    The paper's mean is a sample too. It gives no spread, so ours stands in for it, though
+    never less than one scored row: runs that all agree do not show that the paper's did.
     """
     difference = cell.mean("accuracy") - figure.value
     if cell.gap or len(cell.finished) < 2:
         return difference, math.nan, cell.gap or "one run"
-    half = half_width(cell.sd("accuracy"), len(cell.finished), figure.runs) + _ROUNDING
+    half = (
+        half_width(max(cell.sd("accuracy"), cell.one_row), len(cell.finished), figure.runs)
+        + _ROUNDING
+    )
     if abs(difference) <= half:
         return difference, half, "matches"
     return difference, half, "above" if difference > 0 else "below"
@@ -90,8 +94,8 @@ def runtime_against_paper(cells: list[Cell]) -> Table | None:
             rows.append(
                 [
                     *entries(*(cell.place[name] for name in factors)),
-                    Entry(cell.gap, "gap") if cell.gap else Entry(_three_figures(ours)),
-                    *entries(_three_figures(figure.value), _three_figures(ratio)),
+                    Entry(cell.gap, "gap") if cell.gap else Entry(_rounded(ours)),
+                    *entries(_rounded(figure.value), _rounded(ratio)),
                 ]
             )
     header = [*titles(factors), "Ours", "Paper (other hardware)", "Paper / ours"]
@@ -135,5 +139,5 @@ def own_datasets(record: Record) -> set[str]:
     return {entry["name"] for entry in listed if entry.get("path") or entry.get("loader")}
 
 
-def _three_figures(number: float) -> str:
+def _rounded(number: float) -> str:
     return ABSENT if math.isnan(number) else f"{number:.{decimals_for(number)}f}"

@@ -35,8 +35,7 @@ class Comparison:
 
     @property
     def tolerance(self) -> float:
-        scored = self.before.trials[0]["n_scored"] if self.before else None
-        return max(TOLERANCE, TOLERATED_ROWS / scored if scored else 0)
+        return max(TOLERANCE, TOLERATED_ROWS * self.before.one_row if self.before else 0)
 
     @property
     def change(self) -> float:
@@ -57,7 +56,7 @@ class Comparison:
             return f"reference: {self.before.gap}"
         runs = [len(cell.values("accuracy")) for cell in (self.now, self.before)]
         if runs[0] != runs[1]:
-            return f"{runs[0]} runs, not {runs[1]}"
+            return f"runs: {runs[0]}, not {runs[1]}"
         return "" if abs(self.change) <= self.tolerance else "moved"
 
 

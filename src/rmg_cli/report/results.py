@@ -79,6 +79,13 @@ class Results:
         ]
         return list(dict.fromkeys(reasons))
 
+    def show(self) -> None:
+        """Print the config's title and the tables that it asked for."""
+        if title := self.config.get("title"):
+            print(title, end="\n\n")
+        for table in self.headline:
+            table.show()
+
     def write(self, folder: Path) -> None:
         for table in self.tables.values():
             table.write(folder)

@@ -106,7 +106,7 @@ def ranking(grid: Grid) -> Ranking | None:
     )
 
 
-def half_width(sd: float, n: int, n_other: float = np.inf) -> float:
-    """Half the 95% t interval of a mean of n runs, or of its difference from a mean of n_other
-    runs that has the same spread."""
+def half_width(sd: float, n: int, n_other: int) -> float:
+    """Half the 95% t interval of the difference between means of n and of n_other runs,
+    which share the spread `sd` that was measured on the n."""
     return float(stats.t.ppf(1 - LEVEL / 2, n - 1) * sd * np.sqrt(1 / n + 1 / n_other))
