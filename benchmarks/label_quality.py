@@ -1,4 +1,4 @@
-"""What a dirty table costs `rmg label`, and what its suggestions are worth.
+"""What a dirty table costs `rmg label`, what its suggestions are worth, and its interval.
 
 python benchmarks/label_quality.py [METHOD]
 """
@@ -14,6 +14,7 @@ import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
 from rmg_cli.datasets import load_file, load_named, scale
+from rmg_cli.labeling.predict import interval, predict
 from rmg_cli.labeling.suggest import suggest
 from rmg_cli.methods import method_class
 
@@ -28,11 +29,15 @@ def prepared(X: Any, y: np.ndarray, robust: bool = True) -> np.ndarray:
     return X if robust else scale(X, "minmax")
 
 
-def fit(X: np.ndarray, y: np.ndarray, known: np.ndarray) -> Any:
+def estimator() -> Any:
     model = method_class(METHOD)()
     if "random_state" in model.get_params():
         model.set_params(random_state=0)
-    return model.fit(X, np.where(known, y, -1))
+    return model
+
+
+def fit(X: np.ndarray, y: np.ndarray, known: np.ndarray) -> Any:
+    return estimator().fit(X, np.where(known, y, -1))
 
 
 def accuracy(X: np.ndarray, y: np.ndarray, known: np.ndarray, scored: np.ndarray) -> float:
@@ -76,8 +81,25 @@ def suggestions(name: str) -> None:
     print(text.format(name, *np.mean(results, axis=0)))
 
 
+def coverage(name: str, labels: int = 60, draws: int = 40) -> None:
+    """How often the printed interval holds the accuracy on the rows that were filled in."""
+    data = load_named(name)
+    X, y, results = prepared(data.X, data.y), data.y, []
+    for run in range(draws):
+        known = np.random.default_rng(run).permutation(len(y)) < labels
+        made = predict(estimator(), X, np.where(known, y, -1), run, lambda step: None)
+        true = (made.probabilities.argmax(axis=1) == y)[~known].mean()
+        correct, tested = made.validation.correct, made.validation.tested
+        low, high = interval(correct, tested)
+        results.append([correct / tested, true, low <= true <= high])
+    text = "{}: estimated {:.1%}, true {:.1%}, inside the interval in {:.0%} of draws"
+    print(text.format(name, *np.mean(results, axis=0)))
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
     dirty_table()
+    coverage("breast_cancer")
+    coverage("wine")
     for name in "breast_cancer", "wine", "digits", "moons":
         suggestions(name)

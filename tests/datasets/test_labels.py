@@ -7,8 +7,8 @@ from rmg_cli.errors import InputError
 AGES = np.random.default_rng(0).integers(18, 80, 100)
 
 
-def read(values, unlabeled=None, **options):
-    codes, classes, _ = encode_labels(values, unlabeled, typed=True, **options)
+def read(values, unlabeled=None, match_case=None, **options):
+    codes, classes, _ = encode_labels(values, unlabeled, match_case=match_case, **options)
     return [str(classes[code]) if code >= 0 else None for code in codes]
 
 
@@ -27,6 +27,14 @@ def test_spellings_of_one_label_take_the_commonest():
 
 def test_a_programs_labels_keep_their_case():
     assert encode_labels(["a", "A"]).classes.tolist() == ["A", "a"]
+
+
+def test_case_that_seems_to_matter_must_be_settled():
+    genotypes = ["AA", "Aa", "aa"] * 3
+    with pytest.raises(InputError, match="--match-case"):
+        read(genotypes)
+    assert read(genotypes, match_case=True) == genotypes
+    assert set(read(genotypes, match_case=False)) == {"aa"}
 
 
 def test_numbers_sort_as_numbers():

@@ -26,3 +26,4 @@ Sep = Annotated[str | None, _option("Cell separator: one character, or 'tab'.", 
 Decimal = Annotated[str | None, _option("Decimal mark: . or ,", "CHAR")]
 HeaderRow = Annotated[int | None, _option("The row of column names, counted from 1.", "N")]
 Sheet = Annotated[str | None, _option("A workbook's sheet: its name, or its number.", "NAME")]
+MatchCase = Annotated[bool | None, _option("Whether labels Aa and aa are two classes.", "")]

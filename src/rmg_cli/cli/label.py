@@ -34,6 +34,7 @@ def label(
     decimal: reading.Decimal = None,
     header_row: reading.HeaderRow = None,
     sheet: reading.Sheet = None,
+    match_case: reading.MatchCase = None,
 ) -> None:
     """Fill in a table's missing labels (blank or ?), and say how far to trust them."""
     from rich.console import Console
@@ -43,7 +44,7 @@ def label(
     from rmg_cli.labeling import label_file, summary
 
     options = FileOptions(
-        target, unlabeled, drop, features, encoding, sep, decimal, header_row, sheet
+        target, unlabeled, drop, features, encoding, sep, decimal, header_row, sheet, match_case
     )
     estimator = _estimator(method, seed, device, jobs)
     errors = Console(stderr=True)
@@ -70,8 +71,10 @@ def label(
         )
     for message in labeled.prediction.warnings:
         typer.echo(f"warning: {message}", err=True)
-    lines = ["", *summary.how_accurate(type(estimator).__name__, labeled.prediction.validation)]
-    lines += ["", summary.what_was_predicted(labeled), f"Wrote {out}"]
+    name = type(estimator).__name__
+    lines = ["", *summary.how_accurate(name, labeled.prediction.validation), ""]
+    lines += summary.what_was_chosen(name, labeled.prediction.choices)
+    lines += [summary.what_was_predicted(labeled), f"Wrote {out}"]
     if suggest:
         lines += ["", *summary.what_to_label_next(labeled, suggest)]
     typer.echo("\n".join(lines))

@@ -31,12 +31,13 @@ def fold(text: str) -> str:
 
 
 def encode_labels(
-    values: Any, unlabeled: Any = None, decimal: str = ".", typed: bool = False
+    values: Any, unlabeled: Any = None, decimal: str = ".", match_case: bool | None = True
 ) -> Labels:
-    """Group the labels into classes. In `typed` text, spacing and letter case do not count.
+    """Group the labels into classes.
 
     `unlabeled` is a value, or a list of values, that marks a row with no label. Giving one,
-    even "", also declares that every other word is a class.
+    even "", also declares that every other word is a class. With `match_case=None`, letter case
+    is ignored unless it seems to matter, which is then an error.
     """
     import pandas as pd
 
@@ -51,7 +52,7 @@ def encode_labels(
         number = _number(text.replace(decimal, "."))
         if number is not None:
             return f"{number.normalize() + 0:f}"
-        return fold(text) if typed else text
+        return text if match_case else fold(text)
 
     keys = [key_of(text) for text in spellings]
     markers = unlabeled if isinstance(unlabeled, list | tuple) else [unlabeled]
@@ -67,6 +68,8 @@ def encode_labels(
     for key, text in sorted(counts, key=lambda pair: (counts[pair], -len(pair[1]), pair[1])):
         sizes[key] += counts[key, text]
         spelling[key] = text
+    if match_case is None:
+        _refuse_telling_case(counts, sizes, spelling)
     _refuse_continuous(sizes)
     check_limit(len(sizes), MAX_CLASSES, "different labels", "is the target an id or free text?")
     if unlabeled is None or unlabeled == []:
@@ -99,6 +102,19 @@ def _number(text: str) -> Decimal | None:
     except InvalidOperation:
         return None
     return number if number.is_finite() and abs(number.adjusted()) < 28 else None
+
+
+def _refuse_telling_case(
+    counts: dict[tuple[str, str], int], sizes: dict[str, int], spelling: dict[str, str]
+) -> None:
+    """Letters and genotypes (AA, Aa, aa) are short, and use each case often: that is no slip."""
+    for (key, text), count in counts.items():
+        is_other_case = text != spelling[key] and key.isalpha()
+        if is_other_case and len(key) <= 2 and count >= max(3, sizes[key] / 4):
+            raise InputError(
+                f"are the labels {spelling[key]!r} and {text!r} two classes? If so pass "
+                "--match-case, and if not --no-match-case (in a config, `match_case`)"
+            )
 
 
 def _refuse_continuous(sizes: dict[str, int]) -> None:

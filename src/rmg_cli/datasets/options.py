@@ -21,6 +21,7 @@ class FileOptions:
     decimal: str | None = None
     header_row: int | None = None
     sheet: str | int | None = None
+    match_case: bool | None = None
 
     def __post_init__(self) -> None:
         if self.sep in ("tab", "\\t"):

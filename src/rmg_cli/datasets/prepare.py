@@ -99,7 +99,7 @@ def _labels(table: Table, options: FileOptions, decimal: str) -> Labels:
     unlabeled = options.unlabeled
     if unlabeled is None and pa.types.is_dictionary(target.type) and not target.null_count:
         unlabeled = ""  # The file declares its classes, so one called "none" is no gap.
-    labels = encode_labels(text, unlabeled, decimal, typed=table.layout is not None)
+    labels = encode_labels(text, unlabeled, decimal, options.match_case)
     if len(labels.classes) < 2:
         found = f"only one class, {labels.classes.item()!r}" if len(labels.classes) else "no labels"
         name = table.cells.column_names[table.target]

@@ -49,8 +49,8 @@ def read_workbook(path: Path, options: FileOptions) -> Table:
 def to_column(values: Iterable[Any]) -> pa.Array:
     """Numbers if every filled cell is one, and otherwise text."""
     cells = [None if value == "" else value for value in values]
-    if set(map(type, cells)) <= {float, type(None)}:
-        return pa.array(cells, pa.float64())
+    if set(map(type, cells)) <= {int, float, type(None)}:
+        return pa.array(np.array(cells, dtype=np.float64), from_pandas=True)
     return pa.array([None if cell is None else spell(cell) for cell in cells], pa.string())
 
 

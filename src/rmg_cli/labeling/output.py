@@ -53,7 +53,7 @@ class Output:
         # A target of numbers or booleans is predicted as such.
         if isinstance(table.layout, SheetLayout):
             cells = [table.layout.grid[row - 1][table.target] for row in table.rows[firsts]]
-            if {type(cell) for cell in cells} in ({float}, {bool}):
+            if (kinds := set(map(type, cells))) <= {int, float} or kinds == {bool}:
                 self._classes = pa.array(cells)
         elif not pa.types.is_string(target.type):
             self._classes = target.take(firsts).combine_chunks()

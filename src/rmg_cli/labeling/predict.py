@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.stats import binomtest
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -67,6 +68,11 @@ def predict(
         validation = Validation(len(tested), correct, baseline_correct, commonest, untested)
     messages = dict.fromkeys(str(warning.message) for warning in caught)
     return Prediction(probabilities, validation, choices, [*messages])
+
+
+def interval(correct: int, tested: int) -> tuple[float, float]:
+    """Clopper and Pearson's 95% interval: the cautious one, as folds are not quite independent."""
+    return binomtest(correct, tested).proportion_ci()
 
 
 def _folds(y: np.ndarray) -> list[np.ndarray]:

@@ -1,12 +1,13 @@
 """What `rmg label` tells the user, as lines of plain text."""
 
+from typing import Any
+
 import numpy as np
-from scipy.stats import binomtest
 
 from rmg_cli.datasets.prepare import Prepared
 from rmg_cli.datasets.table import listing, shown
 from rmg_cli.labeling import Labeled
-from rmg_cli.labeling.predict import FOLDS, LEAST_TESTED, Validation
+from rmg_cli.labeling.predict import FOLDS, LEAST_TESTED, Validation, interval
 from rmg_cli.labeling.suggest import suggest
 
 _ROUGH_BELOW = 30  # tested labels
@@ -29,11 +30,11 @@ def how_accurate(method: str, found: Validation | None) -> list[str]:
             "or more for most classes. Do not rely on these predictions; label more rows first."
         ]
     n = found.tested
-    low, high = _interval(found.correct, n)
+    low, high = interval(found.correct, n)
     lines = [f"Cross-validated accuracy on {n:,} labelled rows ({FOLDS} folds):"]
     for name, correct in (method, found.correct), ("logistic regression", found.baseline_correct):
-        interval = "{:.1%} to {:.1%}".format(*_interval(correct, n))
-        lines.append(f"  {name:<20} {correct / n:6.1%}  (95% interval {interval})")
+        bounds = "{:.1%} to {:.1%}".format(*interval(correct, n))
+        lines.append(f"  {name:<20} {correct / n:6.1%}  (95% interval {bounds})")
     lines.append(f"  {'commonest class':<20} {found.commonest / n:6.1%}")
     if found.untested:
         lines.append(f"Classes with too few labels (one) to be tested: {found.untested}.")
@@ -44,6 +45,15 @@ def how_accurate(method: str, found: Validation | None) -> list[str]:
     elif high < found.baseline_correct / n:
         lines.append("The supervised baseline is clearly better here; try another --method.")
     return lines
+
+
+def what_was_chosen(method: str, choices: dict[str, Any]) -> list[str]:
+    def words(value: Any) -> str:
+        if isinstance(value, dict):
+            return "(" + ", ".join(f"{key} {words(inner)}" for key, inner in value.items()) + ")"
+        return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+    return [f"{method} chose: {words(choices)[1:-1]}"] if choices else []
 
 
 def what_was_predicted(labeled: Labeled) -> str:
@@ -61,10 +71,6 @@ def what_to_label_next(labeled: Labeled, count: int) -> list[str]:
         guesses = " or ".join(f"{shown(classes[c])} ({probabilities[i, c]:.0%})" for c in likeliest)
         lines.append(f"  row {labeled.rows[i]}{name}: {guesses}")
     return lines
-
-
-def _interval(correct: int, n: int) -> tuple[float, float]:
-    return binomtest(correct, n).proportion_ci(method="wilson")
 
 
 def _tally(codes: np.ndarray, classes: np.ndarray) -> str:
