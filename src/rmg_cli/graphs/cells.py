@@ -1,0 +1,74 @@
+"""Near neighbours in linear time: exact searches inside the cells of a few random partitions."""
+
+import numpy as np
+
+from rmg_cli.graphs.features import Features, times
+from rmg_cli.graphs.points import Frame, Matrix
+from rmg_cli.kernels.backend import Backend
+
+CELL = 4096
+_PARTITIONS = 4
+_EXACT_CELLS = 6  # up to this many cells, one exact search is about as quick
+_SKETCH = 24  # the principal components that partitions are drawn in
+
+
+def near_neighbours(
+    X: Matrix,
+    rows: np.ndarray,
+    k: int,
+    frame: Frame,
+    rng: np.random.Generator,
+    backend: Backend,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Find k near others for each of `rows`, which are distinct and in random order.
+
+    Returns `rows` reordered so that neighbours lie close in memory, then positions in that order
+    and squared distances, both (n, k) and nearest first.
+    """
+
+    def search(cell: np.ndarray, own: Backend) -> tuple[np.ndarray, np.ndarray]:
+        found = frame.place(X[rows[cell]], own).nearest_others(k)
+        return cell.astype(np.int32)[own.to_host(found.indices)[0].T], own.to_host(found.distances)[
+            0
+        ].T
+
+    n = len(rows)
+    if n <= _EXACT_CELLS * CELL:
+        return rows, *search(np.arange(n), backend)
+
+    features = Features.of(X, frame, _SKETCH, rng)
+    sketch = features.apply(lambda part: times(part, features.axes, backend), X, backend)[rows]
+    order = np.concatenate(_partition(sketch, np.arange(n), rng, smallest=CELL // 8))
+    rows, sketch = rows[order], sketch[order]
+    indices, distances = np.full((n, k), -1, np.int32), np.full((n, k), np.inf, np.float32)
+
+    def improve(cell: np.ndarray, own: Backend) -> None:
+        near, far = search(cell, own)
+        # Sorting on (distance, index) as one integer would not pair up a neighbour found twice,
+        # since rounding can differ between cells.
+        keys = np.c_[indices[cell], near].astype(np.int64) << 32
+        keys |= np.c_[distances[cell], far].view(np.uint32)
+        keys.sort(axis=1)
+        both, bits = keys >> 32, keys & 0xFFFFFFFF
+        bits[:, 1:][both[:, 1:] == both[:, :-1]] = 0x7F800000  # infinity
+        keys = np.sort(bits << 32 | both & 0xFFFFFFFF, axis=1)[:, :k]
+        indices[cell] = keys & 0xFFFFFFFF
+        distances[cell] = (keys >> 32).astype(np.uint32).view(np.float32)
+
+    for _ in range(_PARTITIONS):
+        list(backend.map(improve, _partition(sketch, np.arange(n), rng, smallest=CELL)))
+    return rows, indices, distances
+
+
+def _partition(
+    sketch: np.ndarray, members: np.ndarray, rng: np.random.Generator, smallest: int
+) -> list[np.ndarray]:
+    """Cut `members` into equal cells, each time across a random direction of wide spread."""
+    n_cells = -(-len(members) // smallest)
+    if n_cells == 1:
+        return [rng.permutation(members)]
+    sample = sketch[rng.choice(members, 64)]
+    direction = rng.standard_normal(64, np.float32) @ (sample - sample.mean(axis=0))
+    middle = len(members) * (n_cells // 2) // n_cells
+    halves = np.split(members[np.argpartition(sketch[members] @ direction, middle)], [middle])
+    return [cell for half in halves for cell in _partition(sketch, np.sort(half), rng, smallest)]
