@@ -20,9 +20,7 @@ def solve_sparse(
     max_iter: int | None = None,
 ) -> np.ndarray:
     """Solve a symmetric positive semidefinite system for `rhs` (n, c); all is on the host."""
-    blocks = backend.blocks(matrix)
-    rhs = backend.asarray(rhs, np.float64)[None]
-    return backend.to_host(_solve(System(blocks, blocks), rhs, backend, tol, max_iter))[0]
+    return _solve_matrix(matrix, rhs, backend, tol, max_iter)[0]
 
 
 def propagate(
@@ -31,16 +29,18 @@ def propagate(
     backend: Backend,
     tol: float = 1e-6,
     max_iter: int | None = None,
-) -> np.ndarray:
+) -> tuple[np.ndarray, int]:
     """`solve_sparse` for a Laplacian-like matrix and rhs ≥ 0, to `tol` for each row's own size.
 
     Scores can fade exponentially with the distance from a label, far below any tolerance, and
     still name a class. So the clear rows are fixed, and the faint ones solved for on their own.
+    Returns the scores, and the solver's steps.
     """
     scores = np.zeros_like(rhs)
-    rows = np.arange(len(rhs))
+    rows, n_steps = np.arange(len(rhs)), 0
     while len(rows) and (unit := rhs.max()) > 1e-300:
-        solution = solve_sparse(matrix, rhs / unit, backend, tol, max_iter)
+        solution, steps = _solve_matrix(matrix, rhs / unit, backend, tol, max_iter)
+        n_steps += steps
         strength = solution.max(axis=1)
         faint = strength < _FAINT * strength.max()
         scores[rows[~faint]] = solution[~faint] * unit
@@ -48,7 +48,7 @@ def propagate(
         matrix = matrix[faint]
         rhs = rhs[faint] - matrix @ np.maximum(solution, 0) * unit
         matrix, rows = matrix[:, faint], rows[faint]
-    return scores
+    return scores, n_steps
 
 
 def solve_anchor_labels(
@@ -70,16 +70,26 @@ def solve_anchor_labels(
     cells = (xp.arange(n_graphs)[:, None, None] * m + known.indices) * n_classes + labels
     rhs = xp.bincount(cells.ravel(), known.weights.ravel(), n_graphs * m * n_classes)
     system = System(backend.gram(known, m), backend.gram(links, m), gamma, _RIDGE)
-    return _solve(system, rhs.reshape(n_graphs, m, n_classes), backend, tol, None)
+    return _solve(system, rhs.reshape(n_graphs, m, n_classes), backend, tol, None)[0]
 
 
-def _solve(system: System, rhs: Array, backend: Backend, tol: float, max_iter: int | None) -> Array:
+def _solve_matrix(
+    matrix: sparse.sparray, rhs: np.ndarray, backend: Backend, tol: float, max_iter: int | None
+) -> tuple[np.ndarray, int]:
+    blocks, rhs = backend.blocks(matrix), backend.asarray(rhs, np.float64)[None]
+    solution, steps = _solve(System(blocks, blocks), rhs, backend, tol, max_iter)
+    return backend.to_host(solution)[0], steps
+
+
+def _solve(
+    system: System, rhs: Array, backend: Backend, tol: float, max_iter: int | None
+) -> tuple[Array, int]:
     max_iter = max_iter or 10 * rhs.shape[1] + 100
-    solution, converged = backend.solve(system, rhs, tol, max_iter)
-    if not converged:
+    solution, steps = backend.solve(system, rhs, tol, max_iter)
+    if steps > max_iter:
         warnings.warn(
             f"the solver stopped after {max_iter} steps, before it reached tol={tol}",
             ConvergenceWarning,
             stacklevel=2,
         )
-    return solution
+    return solution, min(steps, max_iter)

@@ -140,10 +140,11 @@ class Backend(ABC):
         """PᵀP for each graph."""
 
     @abstractmethod
-    def solve(self, system: System, rhs: Array, tol: float, max_iter: int) -> tuple[Array, bool]:
+    def solve(self, system: System, rhs: Array, tol: float, max_iter: int) -> tuple[Array, int]:
         """Solve for `rhs`, float64 (B, m, c), by conjugate gradients with Jacobi scaling.
 
-        Returns the solution, and whether every scaled residual fell to `tol` of its start.
+        Returns the solution, and the steps until every scaled residual fell to `tol` of its
+        start, or max_iter + 1 if one never did.
         """
 
     @abstractmethod

@@ -49,6 +49,7 @@ class GraphPropagation(SemiSupervisedClassifier):
             self._index, W = DenseIndex.with_graph(X, self.sigma, backend)
         else:
             self._index, W = None, _given_graph(X)
+        self.n_iter_ = 1  # unless the iterative solver is needed
         return self._propagate(W, one_hot(labels, len(self.classes_)), backend)
 
     def _predict_scores(self, X: Matrix, backend: Backend) -> np.ndarray:
@@ -61,7 +62,8 @@ class GraphPropagation(SemiSupervisedClassifier):
         """Solve (diag(diagonal) − W) F = rhs; a dense W is overwritten."""
         if sparse.issparse(W):
             matrix = (sparse.diags_array(diagonal) - W).tocsr()
-            return propagate(matrix, rhs, backend, self.tol, self.max_iter)
+            scores, self.n_iter_ = propagate(matrix, rhs, backend, self.tol, self.max_iter)
+            return scores
         xp = backend.xp
         W *= -1
         # The nudge keeps the matrix regular where a narrow kernel cuts rows off from all labels.

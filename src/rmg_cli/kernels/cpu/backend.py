@@ -197,18 +197,18 @@ class CpuBackend(Backend):
 
     def solve(
         self, system: System, rhs: np.ndarray, tol: float, max_iter: int
-    ) -> tuple[np.ndarray, bool]:
+    ) -> tuple[np.ndarray, int]:
         solution = np.empty_like(rhs)
         plain = (tuple(system.base), tuple(system.gram), float(system.gamma), float(system.ridge))
 
-        def solve_part(start: int, stop: int) -> bool:
+        def solve_part(start: int, stop: int) -> int:
             room = solver.new_room(rhs.shape[1])
             return solver.conjugate_gradients(
                 plain, rhs, start, stop, float(tol), int(max_iter), room, solution
             )
 
         cost = 100 * len(system.gram.data) * rhs.shape[2]
-        return solution, all(self.share(solve_part, rhs.shape[2], cost, DOUBLE_LANES))
+        return solution, max(self.share(solve_part, rhs.shape[2], cost, DOUBLE_LANES))
 
     def spread(self, links: Links, values: np.ndarray, scores: np.ndarray) -> None:
         anchors.spread(*links, values, scores)

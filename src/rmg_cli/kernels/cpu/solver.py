@@ -46,14 +46,14 @@ def conjugate_gradients(
     max_iter: int,
     room: np.ndarray,
     solution: np.ndarray,
-) -> bool:
-    """Solve for columns start to stop of `rhs` (B, m, c); return whether all converged."""
+) -> int:
+    """Solve for columns start to stop of `rhs` (B, m, c); return the most steps taken."""
     (base_starts, base_others, base_data), (starts, others, data), gamma, ridge = system
     n_graphs, m, _ = rhs.shape
     x, residual, direction, product, smoothed = room[0], room[1], room[2], room[3], room[4]
     inverse_diagonal, inverse_degree = room[5].reshape(-1)[:m], room[5].reshape(-1)[m:]
     zero = splat(0.0)
-    converged = True
+    most_steps = 0
     for graph in range(n_graphs):
         top = graph * m
         if gamma:
@@ -85,8 +85,10 @@ def conjugate_gradients(
                 store(x, at, zero)
             goal = error * splat(tol * tol)
 
-            for _ in range(max_iter):
-                if lanes_at_most(error, goal) == _ALL_LANES:
+            steps = 0
+            while lanes_at_most(error, goal) != _ALL_LANES:
+                steps += 1
+                if steps > max_iter:
                     break
                 if gamma:
                     for row in range(m):
@@ -120,8 +122,8 @@ def conjugate_gradients(
                     scaled = load(residual, at) * load_one(inverse_diagonal, row)
                     store(direction, at, fma(carry, load(direction, at), scaled))
 
-            converged &= lanes_at_most(error, goal) == _ALL_LANES
+            most_steps = max(most_steps, steps)
             for row in range(m):
                 for lane in range(count):
                     solution[graph, row, first + lane] = x[row, lane]
-    return converged
+    return most_steps

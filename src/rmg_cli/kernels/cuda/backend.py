@@ -1,0 +1,142 @@
+"""An NVIDIA GPU: allocates for the CUDA kernels, and launches them over whole batches."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import cupy
+import cupyx.scipy.sparse
+import numpy as np
+from scipy import sparse
+
+from rmg_cli.kernels.backend import Array, Backend, Blocks, Found, Item, Links, Result, System
+from rmg_cli.kernels.cuda.launch import THREADS, cuda_kernel, for_each
+
+ROWS, TILE = 2, 16  # the sums that a search thread holds
+LANES = 8  # right-hand sides that a solver block takes
+_SOLVER_THREADS = 1024
+_BUSY_BLOCKS = 512  # a search with fewer blocks than this leaves a large GPU idle
+_SLAB = 2**24  # elements of a temporary array
+
+
+class CudaBackend(Backend):
+    name = "cuda"
+    xp = cupy
+    sparse = cupyx.scipy.sparse
+
+    def probe(self) -> None:
+        """Raise unless a real kernel compiles, runs and answers correctly."""
+        table = self.asarray([[0, 1, 5]], np.float32)
+        if self.to_host(self.nearest_others(table, 1).indices).ravel().tolist() != [1, 0, 1]:
+            raise RuntimeError("a test kernel gave a wrong answer")
+
+    def to_host(self, array: Array) -> np.ndarray:
+        return cupy.asnumpy(array)
+
+    def free_memory(self) -> int:
+        return cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes()
+
+    def batch_size(self, n_graphs: int, n_rows: int, n_anchors: int, bytes_each: int) -> int:
+        bytes_each += 20 * n_anchors**2  # PᵀP is summed densely
+        fitting = min(self.free_memory() // 2, 2**33) // bytes_each
+        return max(1, min(n_graphs, fitting, 65535))
+
+    def map(
+        self, work: Callable[[Item, Backend], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        return (work(item, self) for item in items)
+
+    def table(self, X: np.ndarray, centre: np.ndarray, scale: float, limit: float) -> Array:
+        n, d = X.shape
+        self.require_memory(4 * n * d, f"a table of {n:,} × {d:,} on the GPU", "use device='cpu'")
+        table, centre = cupy.empty((d, n), np.float32), self.asarray(centre)
+        step = max(1, _SLAB // d)
+        for start in range(0, n, step):
+            slab = cupy.asarray(X[start : start + step]) - centre
+            slab *= scale
+            table[:, start : start + step] = cupy.clip(slab, -limit, limit).T
+        return table
+
+    def nearest(
+        self, table: Array, columns: Array, targets: Array, k: int, exact: bool = False
+    ) -> Found:
+        n, (n_graphs, width, m) = table.shape[1], targets.shape
+        n_tiles = -(-m // TILE)
+        padded = cupy.full((n_graphs, width, n_tiles * TILE), np.inf, np.float32)
+        padded[:, :, :m] = targets
+        row_blocks = -(-n // (THREADS * ROWS))
+        # With few rows, blocks share out the targets too, if that outweighs merging their lists.
+        worthwhile = m * width // (2**12 * k)
+        n_parts = max(1, min(_BUSY_BLOCKS // (row_blocks * n_graphs), worthwhile, n_tiles))
+        shape = (n_graphs, n_parts * k, n)
+        found = Found(cupy.empty(shape, np.int32), cupy.empty(shape, np.float32))
+        sizes = (n, width, n_tiles * TILE, -(-n_tiles // n_parts) * TILE)
+        cuda_kernel("search.cu", "nearest", K=k, ROWS=ROWS, TILE=TILE)(
+            (row_blocks, n_parts, n_graphs), (THREADS,), (table, columns, padded, *sizes, *found)
+        )
+        if n_parts == 1:
+            return found
+        places, distances = _smallest(found.distances, k)
+        return Found(
+            cupy.take_along_axis(found.indices, places, 1) * (distances < np.inf), distances
+        )
+
+    def nearest_sparse(self, rows: sparse.csr_array, targets: sparse.csr_array, k: int) -> Found:
+        (n, width), m = rows.shape, targets.shape[0]
+        norms = self.asarray(targets.power(2).sum(axis=1))[:, None]
+        on_device = self.sparse.csr_matrix(sparse.csr_matrix(targets))
+        found = Found(cupy.empty((1, k, n), np.int32), cupy.empty((1, k, n), np.float32))
+        step = max(1, 4 * _SLAB // max(width, m))
+        for start in range(0, n, step):
+            part = slice(start, start + step)
+            slab = self.sparse.csr_matrix(sparse.csr_matrix(rows[part])).toarray().T
+            distances = cupy.maximum(norms - 2 * (on_device @ slab) + (slab * slab).sum(axis=0), 0)
+            nearest = _smallest(distances.astype(np.float32)[None], k)
+            found.indices[..., part], found.distances[..., part] = nearest
+        return found
+
+    def cluster_means(self, table: Array, columns: Array, clusters: Array, m: int) -> Array:
+        n, (n_graphs, width) = table.shape[1], columns.shape
+        sums = cupy.zeros((n_graphs, width + 1, m))
+        kernel = cuda_kernel("anchors.cu", "cluster_sums")
+        for_each(kernel, n_graphs * n, table, columns, clusters, n, width, m, sums)
+        sizes = sums[:, -1:]
+        means = cupy.where(sizes > 0, sums[:, :-1] / cupy.maximum(sizes, 1), np.inf)
+        return means.astype(np.float32)
+
+    def gram(self, links: Links, m: int) -> Blocks:
+        n_graphs, r, n = links.indices.shape
+        self.require_memory(20 * m * m, f"a graph of {m:,} anchors on the GPU", "lower n_anchors")
+        dense = cupy.zeros(n_graphs * m * m)
+        for_each(cuda_kernel("anchors.cu", "gram_sums"), n_graphs * n, *links, n, r, m, dense)
+        cells = cupy.flatnonzero(dense)
+        indptr = cupy.searchsorted(cells, cupy.arange(0, dense.size + 1, m))
+        return Blocks(indptr, (cells % m).astype(np.int32), dense.take(cells))
+
+    def solve(self, system: System, rhs: Array, tol: float, max_iter: int) -> tuple[Array, int]:
+        n_graphs, m, c = rhs.shape
+        n_groups = -(-c // LANES)
+        room = cupy.empty((n_graphs, n_groups, 6, m, LANES))
+        solution, steps = cupy.zeros(rhs.shape), cupy.empty(n_graphs * n_groups, np.int32)
+        matrices = (*system.base, *system.gram, float(system.gamma), float(system.ridge))
+        cuda_kernel("solver.cu", "conjugate_gradients", LANES=LANES)(
+            (n_graphs, n_groups),
+            (min(_SOLVER_THREADS, LANES << (m - 1).bit_length()),),
+            (*matrices, rhs, m, c, float(tol), int(max_iter), room, solution, steps),
+        )
+        return solution, int(self.to_host(steps).max())
+
+    def spread(self, links: Links, values: Array, scores: Array) -> None:
+        (n_graphs, m, c), r = values.shape, links.indices.shape[1]
+        kernel = cuda_kernel("anchors.cu", "spread")
+        for_each(kernel, scores.size, *links, values, n_graphs, r, m, c, scores)
+
+
+def _smallest(distances: Array, k: int) -> tuple[Array, Array]:
+    """The places and values of the k least along axis 1, first first; they are overwritten."""
+    n_graphs, _, n = distances.shape
+    graphs, rows = cupy.arange(n_graphs)[:, None], cupy.arange(n)
+    places, least = [], []
+    for _ in range(k):
+        places.append(distances.argmin(axis=1))
+        least.append(distances[graphs, places[-1], rows])
+        distances[graphs, places[-1], rows] = np.inf
+    return cupy.stack(places, axis=1), cupy.stack(least, axis=1)

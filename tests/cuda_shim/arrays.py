@@ -1,0 +1,101 @@
+"""NumPy arrays that, like CuPy's, refuse to mix with arrays on the host."""
+
+import inspect
+import types
+
+import numpy as np
+
+
+def on_device(value):
+    if isinstance(value, tuple | list):
+        return (list if isinstance(value, list) else tuple)(map(on_device, value))
+    return value.view(DeviceArray) if isinstance(value, np.ndarray) else value
+
+
+def unwrapped(value):
+    """The plain form of an argument, which must not be a host array."""
+    if isinstance(value, DeviceArray):
+        return value.view(np.ndarray)
+    if isinstance(value, np.ndarray) and value.ndim:
+        raise TypeError("a host array was given to the device")
+    if isinstance(value, tuple | list):
+        return (list if isinstance(value, list) else tuple)(map(unwrapped, value))
+    return value
+
+
+def call(function, *arguments, **options):
+    options = {name: unwrapped(value) for name, value in options.items()}
+    return on_device(function(*unwrapped(arguments), **options))
+
+
+class DeviceArray(np.ndarray):
+    def __array_ufunc__(self, ufunc, method, *inputs, **options):
+        return call(getattr(ufunc, method), *inputs, **options)
+
+    def __array_function__(self, function, _, arguments, options):
+        return call(function, *arguments, **options)
+
+    def __setitem__(self, key, value):
+        self.view(np.ndarray)[key] = unwrapped(value)
+
+    def __reduce_ex__(self, protocol):
+        raise TypeError("a fitted model must keep its arrays on the host")
+
+    def get(self):
+        return np.array(self.view(np.ndarray), order="C")
+
+
+class Checked(types.ModuleType):
+    """A NumPy module that allows only the names and arguments that CuPy's counterpart has."""
+
+    def __init__(self, host, real):
+        super().__init__(real.__name__)
+        self._host, self._real = host, real
+
+    def __getattr__(self, name):
+        real, host = getattr(self._real, name), getattr(self._host, name)
+        if isinstance(host, types.ModuleType):
+            return Checked(host, real)
+        if isinstance(host, type) or not callable(host):
+            return host
+
+        def checked(*arguments, **options):
+            check_call(real, *arguments, **options)
+            if name in ("asarray", "array"):
+                return on_device(np.array(*arguments, **options))
+            result = call(host, *arguments, **options)
+            if name in ("empty", "empty_like"):
+                result.fill(np.nan if result.dtype.kind == "f" else 99)
+            return result
+
+        if isinstance(host, np.ufunc):
+            checked.at = lambda *arguments: call(host.at, *arguments)
+        return checked
+
+
+def check_call(real, *arguments, **options):
+    """Raise TypeError unless the installed CuPy's function takes these arguments."""
+    try:
+        signature = inspect.signature(real)
+    except ValueError:  # compiled, with no signature to read
+        return
+    signature.bind(*arguments, **options)
+
+
+class DeviceCsr:
+    """The part of cupyx.scipy.sparse.csr_matrix that is used."""
+
+    def __init__(self, matrix):
+        if not type(matrix).__name__.endswith("_matrix"):
+            raise TypeError("CuPy takes SciPy's sparse matrices, and not always its sparse arrays")
+        self._matrix, self.shape = matrix.tocsr(), matrix.shape
+
+    @property
+    def T(self):
+        return DeviceCsr(self._matrix.T)
+
+    def __matmul__(self, dense):
+        return call(self._matrix.__matmul__, dense)
+
+    def toarray(self):
+        return on_device(self._matrix.toarray())
