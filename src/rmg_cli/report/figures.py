@@ -29,6 +29,7 @@ _MARKERS = "os^DvPX*<"
 _WIDTH = 5.4  # inches; the text stays legible when a phone shrinks it
 _STYLE: Any = {
     "text.parse_math": False,  # a label with $ in it is still text
+    "figure.constrained_layout.hspace": 0.06,
     "font.size": 11,
     "axes.titlesize": 11,
     "axes.spines.top": False,

@@ -71,7 +71,7 @@ class Results:
         """Why any cell is short of runs."""
         datasets = self.record.provenance.get("datasets", {})
         missing = {name: about["error"] for name, about in datasets.items() if "error" in about}
-        reasons = [f"{name}: {error}" for name, error in missing.items()] + [
+        reasons = [error.partition("\n")[0] for error in missing.values()] + [
             f"{trial['method']} on {trial['dataset']}: {trial['note'] or trial['status']}"
             for cell in self.cells
             for trial in cell.trials

@@ -72,6 +72,7 @@ class Table:
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{_latex(' '.join([self.title + '.', *self.notes]))}}}",
+            r"\footnotesize\setlength{\tabcolsep}{3pt}",
             rf"\begin{{tabular}}{{{''.join(side[0] for side in self._alignment())}}}",
             r"\hline",
             header + r" \\",
@@ -103,12 +104,11 @@ class Table:
             return
         console.print(Text(_one_line(self.title), "bold"))
         for columns in self._columns_within(console.width):
-            part = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+            part = RichTable(box=box.SIMPLE_HEAD, header_style="", show_edge=False, pad_edge=False)
             for i in columns:
                 part.add_column(
                     Text(_one_line(self.header[i]), "italic"),
                     justify="left" if i < self.n_labels else "right",
-                    header_style="",
                     overflow="fold",
                 )
             for row in self.rows:
