@@ -1,0 +1,98 @@
+"""`simplex_sweeps`: classes lie in the lanes while neighbours are added, rows while projecting."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rmg_cli.kernels.backend import Blocks
+from rmg_cli.kernels.cpu.jit import inline, kernel
+from rmg_cli.kernels.cpu.simd import (
+    DOUBLE_LANES,
+    fma,
+    lanes_at_most,
+    load,
+    load_one,
+    splat,
+    store,
+    where_less,
+)
+
+_ALL_LANES = (1 << DOUBLE_LANES) - 1
+
+
+def sweeps(
+    backend: Any, walk: Blocks, free: np.ndarray, pull: np.ndarray, Y: np.ndarray, n_sweeps: int
+) -> np.ndarray:
+    n, k = Y.shape
+    rows = np.flatnonzero(free)
+    # A row is read in whole vectors, so the last one runs over its end.
+    old, new = (np.concatenate([Y.ravel(), np.zeros(DOUBLE_LANES)]) for _ in range(2))
+
+    def sweep(old: np.ndarray, new: np.ndarray, start: int, stop: int) -> None:
+        room = np.zeros((2, (k + DOUBLE_LANES) * DOUBLE_LANES))
+        _sweep(tuple(walk), rows[start:stop], pull, old, new, room)
+
+    for _ in range(n_sweeps):
+        backend.share(partial(sweep, old, new), len(rows), 16 * len(rows) * (k + DOUBLE_LANES))
+        old, new = new, old
+    return old[: n * k].reshape(n, k)
+
+
+@inline
+def _project(tile: np.ndarray, k: int) -> None:
+    """Project each lane of k vectors onto the simplex, by Michelot's rising threshold."""
+    zero, one = splat(0.0), splat(1.0)
+    top = load(tile, 0)
+    for j in range(1, k):
+        value = load(tile, j * DOUBLE_LANES)
+        top = where_less(top, value, value, top)
+    # Measured from the largest, the entries that survive keep their digits at any size of pull.
+    threshold = splat(-1.0)
+    for _ in range(k + 1):
+        total, count = zero - one, zero
+        for j in range(k):
+            value = load(tile, j * DOUBLE_LANES) - top
+            total = total + where_less(threshold, value, value, zero)
+            count = count + where_less(threshold, value, one, zero)
+        risen = total / count
+        if lanes_at_most(risen, threshold) == _ALL_LANES:
+            break
+        threshold = where_less(threshold, risen, risen, threshold)
+    for j in range(k):
+        value = load(tile, j * DOUBLE_LANES) - top - threshold
+        store(tile, j * DOUBLE_LANES, where_less(zero, value, value, zero))
+
+
+@kernel
+def _sweep(
+    walk: Any,
+    rows: np.ndarray,
+    pull: np.ndarray,
+    old: np.ndarray,
+    new: np.ndarray,
+    room: np.ndarray,
+) -> None:
+    starts, others, weights = walk
+    means, tile = room[0], room[1]
+    k, lanes = np.uint64(pull.shape[1]), np.uint64(DOUBLE_LANES)  # unsigned indices never wrap
+    width = (k + lanes - np.uint64(1)) // lanes * lanes
+    for first in range(0, len(rows), DOUBLE_LANES):
+        count = np.uint64(min(DOUBLE_LANES, len(rows) - first))
+        for lane in range(count):
+            row = rows[first + np.int64(lane)]
+            for j in range(np.uint64(0), k, lanes):
+                total = splat(0.5) * load(old, np.uint64(row) * k + j)
+                for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                    neighbour = load(old, np.uint64(others[entry]) * k + j)
+                    total = fma(load_one(weights, entry), neighbour, total)
+                store(means, lane * width + j, total)
+        for lane in range(count):
+            at = np.uint64(rows[first + np.int64(lane)])
+            for j in range(k):
+                tile[j * lanes + lane] = means[lane * width + j] - pull[at, j]
+        _project(tile, pull.shape[1])
+        for lane in range(count):
+            at = np.uint64(rows[first + np.int64(lane)])
+            for j in range(k):
+                new[at * k + j] = tile[j * lanes + lane]

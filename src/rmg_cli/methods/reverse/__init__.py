@@ -1,0 +1,1 @@
+"""Reverse prediction: the one alternating solver behind ORP, KORP, OORP, KOORP and LOORP."""

@@ -1,0 +1,74 @@
+"""Feature spaces. Each stores a matrix R, and describes a point c in two ways.
+
+Its *image* is the mean of those rows of R that c is the mean of. Its *dual* a gives its products:
+⟨φ(x_i), c⟩ = R_i · a, and so ⟨c′, c⟩ = image′ · a.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from rmg_cli.graphs.rows import Rows, Where
+from rmg_cli.kernels.backend import Array
+
+_JITTER = 1e-10  # of the landmarks' trace: directions fainter than this fade out
+
+
+class Space:
+    """The linear case: R is X, and a point is its own image and dual."""
+
+    def __init__(self, rows: Rows, lengths: Array) -> None:
+        self.rows = rows
+        self.lengths = lengths  # (n,) ‖φ(x_i)‖²
+
+    def sums(
+        self, weights: Callable[[Where], Array], k: int, rows: Array | None = None
+    ) -> np.ndarray:
+        """k weighted sums of the points φ(x_i), in a form that may be added and scaled."""
+        return self.rows.sums(weights, k, rows)
+
+    def images(self, points: np.ndarray) -> np.ndarray:
+        return points
+
+    def duals(self, points: np.ndarray) -> np.ndarray:
+        return points
+
+    def spread(self) -> float:
+        """v, the total variance; 1 if all the points coincide."""
+        ones = self.rows.backend.xp.ones((len(self.rows), 1))
+        mean = self.sums(ones.__getitem__, 1) / len(ones)
+        length = float(self.lengths.mean())
+        spread = length - float(np.vdot(self.images(mean), self.duals(mean)))
+        return spread if spread > 1e-14 * length else 1.0
+
+
+class GramSpace(Space):
+    """R is the whole Gram matrix, and a point's dual is its weights on the rows."""
+
+    def sums(
+        self, weights: Callable[[Where], Array], k: int, rows: Array | None = None
+    ) -> np.ndarray:
+        backend = self.rows.backend
+        where = slice(None) if rows is None else rows
+        duals = backend.xp.zeros((len(self.rows), k))
+        duals[where] = weights(where)
+        return np.hstack([super().sums(weights, k, rows), backend.to_host(duals).T])
+
+    def images(self, points: np.ndarray) -> np.ndarray:
+        return points[:, : len(self.rows)]
+
+    def duals(self, points: np.ndarray) -> np.ndarray:
+        return points[:, len(self.rows) :]
+
+
+class NystromSpace(Space):
+    """R holds kernel values against landmarks. The features R K_mm^(−½) are never formed."""
+
+    def __init__(self, rows: Rows, lengths: Array, between: np.ndarray) -> None:
+        super().__init__(rows, lengths)
+        between.flat[:: len(between) + 1] += _JITTER * (between.trace() or 1.0)
+        self._factor = cho_factor(between.T, overwrite_a=True, check_finite=False)
+
+    def duals(self, points: np.ndarray) -> np.ndarray:
+        return cho_solve(self._factor, points.T, check_finite=False).T
