@@ -37,6 +37,7 @@ def label(
     match_case: reading.MatchCase = None,
 ) -> None:
     """Fill in a table's missing labels (blank or ?), and say how far to trust them."""
+    import pyarrow
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
@@ -47,6 +48,8 @@ def label(
         target, unlabeled, drop, features, encoding, sep, decimal, header_row, sheet, match_case
     )
     estimator = _estimator(method, seed, device, jobs)
+    if jobs:
+        pyarrow.set_cpu_count(jobs)
     errors = Console(stderr=True)
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
     live = errors.is_terminal

@@ -35,7 +35,7 @@ def to_number(text: str, decimal: str) -> float | None:
 
 def find_decimal(columns: Sequence[pa.ChunkedArray], sep: str | None) -> str:
     """The decimal mark that most cells show. Stops if the only evidence is like 1,234."""
-    texts = [column for column in columns if pa.types.is_string(column.type)]
+    texts = [column for column in columns if column.type in (pa.string(), pa.large_string())]
     cells: list[str] = []
     for column in texts[:: 1 + len(texts) // 1000]:
         sample = np.arange(0, len(column), 1 + len(column) * min(len(texts), 1000) // _SAMPLE_CELLS)

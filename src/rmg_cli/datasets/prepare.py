@@ -3,7 +3,6 @@
 Nothing here depends on a row's class, so the matrix can be shared by every split and fold.
 """
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -65,7 +64,7 @@ def prepare(table: Table, options: FileOptions, robust: bool = True) -> Prepared
         return column
 
     # Arrow's parsing and NumPy's sorting run outside the interpreter's lock.
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1) if len(table.rows) > 5000 else 1) as pool:
+    with ThreadPoolExecutor(min(8, pa.cpu_count()) if len(table.rows) > 5000 else 1) as pool:
         columns = dict(zip(wanted, pool.map(read, wanted), strict=True))
     reasons |= {i: c.flaw for i, c in columns.items() if c.flaw and i not in insisted}
     used = {i: column for i, column in columns.items() if i not in reasons}

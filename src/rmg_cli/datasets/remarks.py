@@ -15,7 +15,7 @@ _NUMBER = re.compile(r"\W?\d[\d., ]*")
 
 
 def without_remarks(table: Table) -> Table:
-    """The table without such rows, and with a note of them. They stay in the output."""
+    """The table without such rows, and with a note of them."""
     n = len(table.rows)
     if n < 4 or table.cells.num_columns < 3:
         return table

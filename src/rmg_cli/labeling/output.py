@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rmg_cli.datasets.labels import fold
+from rmg_cli.datasets.labels import Labels, fold
 from rmg_cli.datasets.prepare import OUTPUT_SUFFIXES, Prepared
 from rmg_cli.datasets.readers import extension
 from rmg_cli.datasets.table import SheetLayout, Table, TextLayout, as_text
@@ -46,27 +46,16 @@ class Output:
         self._stamp = _stamp(source)
         self._place_columns(table.cells.column_names)
 
-        y, classes, _ = prepared.labels
-        self._classes = pa.array(classes.tolist())
-        target = table.cells.column(table.target)
-        firsts = np.unique(y, return_index=True)[1][1:]  # a row of each class
-        # A target of numbers or booleans is predicted as such.
-        if isinstance(table.layout, SheetLayout):
-            cells = [table.layout.grid[row - 1][table.target] for row in table.rows[firsts]]
-            if (kinds := set(map(type, cells))) <= {int, float} or kinds == {bool}:
-                self._classes = pa.array(cells)
-        elif not pa.types.is_string(target.type):
-            self._classes = target.take(firsts).combine_chunks()
-
-        self._keeps_text = isinstance(table.layout, TextLayout) and (
-            extension(out) == extension(source)
-            or (
-                extension(out) in _TEXT and (extension(out) == ".tsv") == (table.layout.sep == "\t")
-            )
-        )
+        self._classes = _class_cells(table, prepared.labels)
+        self._keeps_text = _same_kind_of_text(source, out, table)
         self._cells = pa.table({}) if self._keeps_text else table.cells
-        if extension(out) == ".xlsx":
+        to_workbook = extension(out) == ".xlsx"
+        if to_workbook:
             writers.check_fits_workbook(table.cells)
+        keeps_sheet = to_workbook and isinstance(table.layout, SheetLayout)
+        has_other_rows = table.layout and (table.notes or table.rows[-1] > len(table.rows) + 1)
+        if has_other_rows and not (self._keeps_text or keeps_sheet):
+            self.notes.append("In another format, only the header and rows of data are written.")
 
     def _place_columns(self, names: list[str]) -> None:
         """An earlier run's two columns are replaced. One alone may be the user's, so it stays."""
@@ -113,6 +102,26 @@ class Output:
             column if i == self._target else writers.as_numbers_if_exact(column, self._decimal)
             for i, column in enumerate(self._cells.columns)
         ]
+
+
+def _class_cells(table: Table, labels: Labels) -> pa.Array:
+    """What to write for each class: a target of numbers or booleans is predicted as such."""
+    target = table.cells.column(table.target)
+    firsts = np.unique(labels.codes, return_index=True)[1][1:]  # a row of each class
+    if isinstance(table.layout, SheetLayout):
+        cells = [table.layout.grid[row - 1][table.target] for row in table.rows[firsts]]
+        if (kinds := set(map(type, cells))) <= {int, float} or kinds == {bool}:
+            return pa.array(cells)
+    elif target.type not in (pa.string(), pa.large_string()):
+        return target.take(firsts).combine_chunks()
+    return pa.array(labels.classes.tolist())
+
+
+def _same_kind_of_text(source: Path, out: Path, table: Table) -> bool:
+    if not isinstance(table.layout, TextLayout) or extension(out) not in _TEXT:
+        return False
+    wants_tabs = extension(out) == ".tsv"
+    return extension(out) == extension(source) or wants_tabs == (table.layout.sep == "\t")
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:
