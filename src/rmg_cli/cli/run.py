@@ -49,6 +49,7 @@ def run(
     decimal: file_options.Decimal = None,
     header_row: file_options.HeaderRow = None,
     sheet: file_options.Sheet = None,
+    match_case: file_options.MatchCase = None,
 ) -> None:
     """Run an experiment, and print and write its tables."""
     carry_out(locals())

@@ -26,6 +26,9 @@ CONNECT_SECONDS = 3
 WORKER_SECONDS = 15
 _ONE_AT_A_TIME = threading.Lock()
 
+# The versions to have, how many workers share each worker's host, and whether to try the GPU.
+Terms = tuple[dict[str, str], dict[str, int], bool]
+
 
 class _Backend(DaskDistributedBackend):
     """joblib's back end waits for ever on a task that Dask gave up; this one reports it."""
@@ -56,13 +59,13 @@ class Cluster(Processes):
             self.client = Client(self.address, timeout=CONNECT_SECONDS, set_as_default=False)
         try:
             self._wait_for_a_worker()
-            with self._explaining("cannot use the workers, which need the same rmg-cli,"):
+            with self._explaining("cannot run rmg-cli on the workers of the scheduler"):
                 hosts = self.client.run(_host_name)
                 self.sharing = {
                     worker: Counter(hosts.values())[host] for worker, host in hosts.items()
                 }
                 self.machines = list(
-                    dict.fromkeys(self.client.run(_survey, *self._terms()).values())
+                    dict.fromkeys(self.client.run(_survey, self._terms()).values())
                 )
         except BaseException:
             self.__exit__()
@@ -74,7 +77,7 @@ class Cluster(Processes):
         with suppress(OSError, CancelledError):
             self.client.close(timeout=CONNECT_SECONDS)
 
-    def _terms(self) -> tuple[dict[str, str], dict[str, int], bool]:
+    def _terms(self) -> Terms:
         return software(), self.sharing, self.try_gpu
 
     def _wait_for_a_worker(self) -> None:
@@ -87,6 +90,8 @@ class Cluster(Processes):
     def _explaining(self, what: str) -> Iterator[None]:
         try:
             yield
+        except InputError:
+            raise
         except Exception as error:
             raise InputError(f"{what} at {self.address} ({describe(error)})") from None
 
@@ -107,13 +112,15 @@ def _host_name(dask_worker: Any) -> str:
     return dask_worker.ip
 
 
-def _survey(
-    expected: dict[str, str], sharing: dict[str, int], try_gpu: bool, dask_worker: Any
-) -> Machine:
+def _survey(terms: Terms, dask_worker: Any) -> Machine:
     """Describe a worker. Other versions would give other results under the same keys."""
+    expected, sharing, try_gpu = terms
     for name, version in expected.items():
         if (found := software().get(name)) != version:
-            raise InputError(f"worker {dask_worker.address} has {name} {found}, not {version}")
+            raise InputError(
+                f"worker {dask_worker.address} has {name} {found}, not {version}; "
+                "install the same versions there, and restart it"
+            )
     # A worker that joined late does not know how many share its host.
     fair_share = joblib.cpu_count() // sharing.get(dask_worker.address, joblib.cpu_count())
     return _machine(max(1, min(dask_worker.state.nthreads, fair_share)), try_gpu)
@@ -122,10 +129,10 @@ def _survey(
 _machine = cache(Machine.this)
 
 
-def _run_on_worker(task: tuple[int, Trial, Any], data: Dataset) -> Finished:
+def _run_on_worker(task: tuple[int, Trial, Terms], data: Dataset) -> Finished:
     at, trial, terms = task
     with _ONE_AT_A_TIME:
-        machine = _survey(*terms, dask_worker=get_worker())
+        machine = _survey(terms, get_worker())
         with _threads_limited(machine.threads), joblib.parallel_config("threading"):
             return at, machine, run_trial(trial, data, machine.threads, WARMED_IN_WORKER)
 

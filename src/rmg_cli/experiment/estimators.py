@@ -83,9 +83,9 @@ class Recipe:
 
     def family(self) -> list["Recipe"]:
         """This recipe and all those nested in it."""
-        found = [self]
-        _each(self.params, Recipe, lambda inner: found.extend(inner.family()) or inner)
-        return found
+        nested: list[Recipe] = []
+        _each(self.params, Recipe, nested.append)
+        return [self, *(recipe for inner in nested for recipe in inner.family())]
 
     def names(self) -> list[str]:
         """The parameters that can be set, nested ones as `outer__inner`."""
@@ -128,7 +128,7 @@ class Recipe:
                 if key == "device":
                     raise InputError("put device beside the entry's name, not among its params")
                 if key not in parameters(cls) and not _takes_any_keyword(cls):
-                    known = suggest(key, recipe.names())
+                    known = suggest(key, parameters(cls))
                     raise InputError(f"{name} has no parameter {key}; {known}")
             try:
                 model = recipe.build(0, "cpu", 1)

@@ -32,7 +32,7 @@ def plan_methods(config: Config, machines: Sequence[Machine]) -> list[Method]:
         with _blaming(config, f"datasets.{source.name}"):
             check_source(source, config)
     require_sweepable(config, config.sweep)
-    methods = []
+    methods: list[Method] = []
     for entry, recipe in _recipes(config):
         device = _settle_device(entry, recipe, config, machines)
         with _blaming(config, f"methods.{entry.label}"):

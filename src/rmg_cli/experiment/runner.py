@@ -122,8 +122,8 @@ def _lay_out(
                     "split_key": split.key,
                 }
                 if method.device:
-                    row["key"] = digest(source.key, split.key, split.random_state, method.key)
-                    trials[len(rows)] = Trial(entry.name, source.key, split, method, row["key"])
+                    row["key"] = key = digest(source.key, split.key, split.random_state, method.key)
+                    trials[len(rows)] = Trial(entry.name, source.key, split, method, key)
             if method.device is None:
                 row |= {"status": Status.NO_GPU, "note": "no GPU"}
             rows.append(row)

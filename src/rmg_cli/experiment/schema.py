@@ -89,6 +89,7 @@ FILE_KEYS = (
     "decimal",
     "header_row",
     "sheet",
+    "match_case",
 )
 
 
@@ -127,6 +128,7 @@ class DatasetEntry(Section):
     decimal: str | None = None
     header_row: int | None = None
     sheet: str | int | None = None
+    match_case: bool | None = None
 
     @classmethod
     def expand(cls, given: Any) -> Any:

@@ -126,7 +126,7 @@ def _run(trial: Trial, data: Dataset, threads: int, warmed: set[Any]) -> Outcome
         "status": Status.OK,
         "seconds": seconds,
         "device": _device_used(model, method),
-        "threads": _threads_used(model, threads),
+        "threads": _threads_used(model, method.recipe, threads),
         "n_scored": len(rows),
         "choices": plain(getattr(model, "choices_", None)),
     }
@@ -186,9 +186,7 @@ def _device_used(model: Any, method: Method) -> str:
     return used
 
 
-def _threads_used(model: Any, threads: int) -> int:
-    return (
-        min(thread_count(model.n_jobs), threads)
-        if is_built_in(type(model)) and hasattr(model, "n_jobs")
-        else threads
-    )
+def _threads_used(model: Any, recipe: Recipe, threads: int) -> int:
+    if is_built_in(recipe.code.load()) and "n_jobs" in recipe.params:
+        return min(thread_count(model.n_jobs), threads)
+    return threads

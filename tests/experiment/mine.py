@@ -1,0 +1,98 @@
+"""A user's own methods and loaders, some of which misbehave."""
+
+import os
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+
+class Centroid:
+    def __init__(self, power=2, pause=0, random_state=0):
+        self.power, self.pause, self.random_state = power, pause, random_state
+
+    def fit(self, X, y):
+        time.sleep(self.pause)
+        self.classes_ = np.unique(y[y != -1])
+        self.centres = np.array([X[y == label].mean(axis=0) for label in self.classes_])
+        self.choices_ = {"seed": self.random_state, "pid": os.getpid()}
+        return self
+
+    def predict(self, X):
+        gaps = np.abs(X[:, None] - self.centres) ** self.power
+        return self.classes_[gaps.sum(axis=2).argmin(axis=1)]
+
+
+class Spy(Centroid):
+    """Reports what it was shown, then spoils it."""
+
+    def fit(self, X, y):
+        super().fit(X, y)
+        self.choices_ = {"X": X[:, 0].tolist(), "y": y.tolist()}
+        X[:], y[:] = 0, 0
+        return self
+
+
+class Flaky(Centroid):
+    def fit(self, X, y):
+        if not Path("mended").exists():
+            raise RuntimeError("out of [luck]")
+        return super().fit(X, y)
+
+
+class Crash(Centroid):
+    def fit(self, X, y):
+        os._exit(3)
+
+
+class Chatty(Centroid):
+    def fit(self, X, y):
+        print("chatter")
+        warnings.warn("stopped early", stacklevel=1)
+        return super().fit(X, y)
+
+
+class Inventive(Centroid):
+    def predict(self, X):
+        return np.full(len(X), 0.5)
+
+
+class Compiling(Centroid):
+    """Compiles on its first fit, and again on its first fit of many rows."""
+
+    def fit(self, X, y):
+        marker = Path(f"compiled-{len(y) > 1500}")
+        if not marker.exists():
+            marker.touch()
+            if len(y) > 1500:
+                import numba
+
+                numba.njit(lambda: 0)()
+            self.choices_ = {"compiled": True}
+            self.centres, self.classes_ = X[:1], y[y >= 0][:1]
+            return self
+        return super().fit(X, y)
+
+
+class OnDevice(Centroid):
+    def __init__(self, device="cpu", admits=None):
+        super().__init__()
+        self.device = device
+        if admits:
+            self.device_ = admits
+
+
+def sorted_by_class(n=60):
+    """The one column is the row's number, and the real classes are -1 and 1."""
+    return np.arange(n, dtype=float)[:, None], np.repeat([-1, 1], n // 2)
+
+
+def half_labelled():
+    X, y = sorted_by_class()
+    return X, [None if row % 2 else ["=a", "b"][row >= 30] for row in range(len(y))]
+
+
+def gram():
+    X = np.random.default_rng(0).normal(size=(60, 3)) + np.repeat([[-3], [3]], 30, axis=0)
+    return X @ X.T, np.repeat(["a", "b"], 30)

@@ -1,0 +1,170 @@
+"""Real processes: killed runs, runs at once, workers, and a Dask cluster on loopback."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from rmg_cli.errors import InputError
+from rmg_cli.experiment import machine
+from rmg_cli.experiment.record import read_record
+from rmg_cli.kernels import thread_count
+
+needs_two_cores = pytest.mark.skipif(thread_count() < 2, reason="--jobs needs two cores")
+
+
+@pytest.fixture
+def start():
+    """Start a command of this environment; whatever still runs at the end is killed."""
+    started = []
+
+    def start(program, *arguments):
+        command = [Path(sys.executable).with_name(program), *arguments]
+        with Path(f"log{len(started)}").open("w") as log:
+            started.append(
+                subprocess.Popen(command, stdout=log, stderr=log, preexec_fn=_hear_ctrl_c)
+            )
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def _hear_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return result
+
+
+def stored():
+    return len(list(Path(os.environ["RMG_CACHE_DIR"]).rglob("[!.]*.json")))
+
+
+@pytest.fixture
+def slow(own):
+    return {"methods": own("Centroid", params={"pause": 0.03}), "runs": 30}
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_run_resumes_to_the_same_accuracies(start, write_config, run, slow, how):
+    process = start("rmg", "run", write_config(**slow), "--out", "out")
+    wait_until(lambda: stored() >= 3)
+    process.send_signal(how)
+    assert process.wait() in (130, -signal.SIGKILL)
+    assert "Traceback" not in Path("log0").read_text()
+    finished, resumed = stored(), run(**slow)
+    assert resumed["choices"].str.contains(f'"pid": {process.pid}}}').sum() == finished < 30
+    assert resumed["accuracy"].tolist() == run(runs=30)["accuracy"].tolist()
+
+
+def test_two_runs_at_once_leave_a_sound_store_and_record(start, write_config, run, slow):
+    other = start("rmg", "run", write_config(**slow), "--out", "out")
+    wait_until(stored)
+    mine = run(**slow)
+    assert other.wait() == 0
+    assert read_record(Path("out")).rows["accuracy"].tolist() == mine["accuracy"].tolist()
+    before = {
+        file: file.stat().st_ino for file in Path(os.environ["RMG_CACHE_DIR"]).rglob("*.json")
+    }
+    run(**slow)
+    assert len(before) == 30 and all(file.stat().st_ino == was for file, was in before.items())
+
+
+@needs_two_cores
+def test_jobs_give_the_serial_accuracies_and_survive_a_crash(run, own):
+    methods = [{"name": "RMG", "params": {"k_g": 5}}, own("Centroid")]
+    serial = run(methods=methods, runs=1, datasets=["wine", "moons"])
+    rows = run(methods=methods, runs=1, datasets=["wine", "moons"], jobs=2, fresh=True)
+    assert rows["accuracy"].tolist() == serial["accuracy"].tolist()
+    assert set(rows["threads"]) == {thread_count() // 2}
+    assert json.loads(rows["choices"][1])["pid"] != os.getpid()
+    rows = run(methods=[own("Crash"), own("Chatty")], runs=1, jobs=2)
+    assert rows["status"].tolist() == ["failed", "ok"]
+
+
+@needs_two_cores
+def test_no_worker_outlives_a_killed_run(start, write_config, slow):
+    process = start("rmg", "run", write_config(**slow | {"runs": 300}), "--jobs", "2")
+    wait_until(stored)
+    children = psutil.Process(process.pid).children()
+    process.kill()
+    process.wait()
+
+    def ended(child):
+        try:
+            return child.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    assert len(children) >= 2
+    wait_until(lambda: all(map(ended, children)))
+
+
+def test_a_cluster_loses_no_trial_with_a_worker(start, run, slow, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    on_loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    scheduler = start(
+        "dask", "scheduler", *on_loopback, "--port", "0", "--scheduler-file", "at.json"
+    )
+    wait_until(lambda: Path("at.json").exists() and Path("at.json").read_text().endswith("}"))
+    address = json.loads(Path("at.json").read_text())["address"]
+    workers = [
+        start("dask", "worker", address, *on_loopback, "--nthreads", "1", "--no-nanny")
+        for _ in "12"
+    ]
+    with distributed.Client(address, set_as_default=False) as client:
+        client.wait_for_workers(2, timeout=120)
+
+    def kill_once_stored(count, process):
+        def watch():
+            wait_until(lambda: stored() >= count)
+            process.kill()
+
+        threading.Thread(target=watch, daemon=True).start()
+
+    slow |= {"runs": 60}
+    kill_once_stored(20, workers[0])
+    rows = run(**slow, cluster=address)
+    assert rows["run"].tolist() == list(range(60)) and stored() == 60
+    assert rows["accuracy"].tolist() == run(runs=60)["accuracy"].tolist()
+    assert {json.loads(c)["pid"] for c in rows["choices"]} == {worker.pid for worker in workers}
+    assert set(rows["threads"]) == {1}
+
+    # One worker is enough, and trials still run there.
+    rows = run(seed=1, cluster=address)
+    assert {json.loads(c)["pid"] for c in rows["choices"]} == {workers[1].pid}
+
+    with monkeypatch.context() as patch, pytest.raises(InputError, match=r"has numpy .*, not 0"):
+        patch.setitem(machine.software(), "numpy", "0")
+        run(cluster=address)
+
+    kill_once_stored(stored() + 3, scheduler)
+    with pytest.raises(InputError, match="lost the Dask scheduler"):
+        run(**slow, seed=2, cluster=address)
+
+
+def test_an_unreachable_scheduler_is_a_clear_error(rmg, write_config, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("rmg_cli.experiment.cluster.CONNECT_SECONDS", 0.2)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        result = rmg("run", write_config(), "--cluster", address)
+    assert result.status == 2 and result.err.count("\n") == 1
+    assert f"cannot reach a Dask scheduler at {address}" in result.err

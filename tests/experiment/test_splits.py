@@ -1,0 +1,116 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rmg_cli.datasets import from_arrays
+from rmg_cli.errors import InputError
+from rmg_cli.experiment.splits import Rule
+
+SORTED = {"name": "sorted", "loader": "mine.py:sorted_by_class", "scale": "none"}
+
+
+def labelled_per_class(rule, sizes, run=0):
+    y = np.repeat(range(len(sizes)), sizes)
+    split = rule.draw(from_arrays("d", np.zeros((len(y), 1)), y), 0, run)
+    return np.bincount(y[split.labeled], minlength=len(sizes)).tolist()
+
+
+def test_a_fraction_rounds_down_but_leaves_each_class_a_label():
+    assert labelled_per_class(Rule("", [], 0.1), [35, 29, 4]) == [3, 2, 1]
+    assert labelled_per_class(Rule("", [], 0.29), [100, 200]) == [29, 58]
+
+
+def test_a_count_is_exact_or_refused():
+    assert labelled_per_class(Rule("", [], per_class=5), [35, 6]) == [5, 5]
+    with pytest.raises(InputError, match="class 1 has only 4 rows"):
+        labelled_per_class(Rule("", [], per_class=5), [35, 4])
+    with pytest.raises(InputError, match="no row to score"):
+        labelled_per_class(Rule("", [], per_class=5), [5, 5])
+
+
+def test_an_unstratified_split_varies_but_always_has_two_classes():
+    rule = Rule("", [], 0.1, stratify=False)
+    counts = np.array([labelled_per_class(rule, [85, 15], run) for run in range(30)])
+    assert set(counts.sum(axis=1)) == {10}
+    assert counts.min() == 1
+    assert len(set(counts[:, 1])) > 2
+
+
+def test_splits_depend_on_the_seed_and_the_run_alone(run, own):
+    rows = run(methods=[own("Centroid"), own("Chatty")])
+    keys = rows["split_key"].tolist()
+    assert keys[:2] == keys[2:] and keys[0] != keys[1]
+    others = run(datasets=["moons", "wine"], scale="none", runs=3)
+    assert others["split_key"].tolist()[3:5] == keys[:2]
+    assert not set(run(seed=1)["split_key"]) & set(keys)
+
+
+def test_a_method_sees_shuffled_rows_and_no_hidden_label(run, own):
+    rows = run(datasets=SORTED, methods=[own("Spy"), own("Spy", label="later")])
+    seen = [json.loads(choices) for choices in rows["choices"]]
+    order, y = np.array(seen[0]["X"]), np.array(seen[0]["y"])
+    assert sorted(order) == list(range(60))
+    assert abs(np.corrcoef(order, np.arange(60))[0, 1]) < 0.4
+    assert np.bincount(y + 1).tolist() == [54, 3, 3]  # the real classes -1 and 1 are two classes
+    assert np.array_equal(y[y >= 0], order[y >= 0] >= 30)
+    assert seen[2] == seen[0] != seen[1]  # the first spoiled only its own copy
+
+
+def test_a_supervised_method_sees_the_labelled_rows_only(run, own):
+    rows = run(datasets=SORTED, methods=own("Spy", semi_supervised=False))
+    assert sorted(json.loads(rows["choices"][0])["y"]) == [0, 0, 0, 1, 1, 1]
+    assert rows["n_scored"].tolist() == [54, 54]
+
+
+def test_exported_splits_give_the_same_results(run):
+    first = run(labeled_fraction=[0.1, 0.3], export=True)
+    again = run(splits="out/splits.csv", seed=5)
+    assert again["accuracy"].tolist() == first["accuracy"].tolist()
+    assert again["split"].unique().tolist() == ["file: 10% per class", "file: 30% per class"]
+
+
+def test_exporting_never_overwrites_the_splits_it_read(run):
+    run(export=True)
+    before = Path("out/splits.csv").read_bytes()
+    run(splits="out/splits.csv", runs=1, export=True)
+    assert Path("out/splits.csv").read_bytes() == before
+
+
+def test_exported_predictions_give_the_accuracy_from_the_store_too(run):
+    data = {"name": "half", "loader": "mine.py:half_labelled"}
+    rows = run(datasets=data)
+    run(datasets=data, export=True)
+    predictions = pd.read_csv("out/predictions.csv")
+    right = predictions["label"] == predictions["predicted"]
+    assert right.groupby(predictions["run"]).mean().tolist() == pytest.approx(rows["accuracy"])
+    assert set(predictions["label"][predictions["row"] < 30]) == {"'=a"}
+    assert not (predictions["row"] % 2).any()  # rows with no label are not scored
+
+
+@pytest.mark.parametrize(
+    "text", ["run,row\n0,3\n0,40\n", "\ufeff Run ; Row\r\n0; 3\r\n\r\n0;40\r\n"]
+)
+def test_the_users_own_split(run, own, text):
+    Path("mine.csv").write_bytes(text.encode())
+    rows = run(
+        datasets=SORTED, methods=own("Spy", semi_supervised=False), splits="mine.csv", runs=1
+    )
+    assert sorted(json.loads(rows["choices"][0])["X"]) == [3, 40]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("run,row\n0,3\n0,178", "no row 178"),
+        ("run,row\n0,-1", "whole number"),
+        ("a,b\n0,1", "run and row"),
+        ("dataset,run,row\nother,0,1", "no row is listed for wine"),
+    ],
+)
+def test_a_bad_file_of_splits(run, text, message):
+    Path("mine.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        run(splits="mine.csv", runs=1)
