@@ -137,8 +137,8 @@ class OrthogonalCentres(ReversePrediction):
         self.scales_ = scales / label_step.space.rows.frame.scale
         if 0 < rank < len(scales) - 1 and isinstance(label_step, NearestCentre):
             warnings.warn(
-                f"the means of the {len(scales)} classes span only {rank} dimensions, so orthogonal "
-                "centres may merge classes; ORP, and KOORP with the Gaussian kernel, do not",
+                f"the means of the {len(scales)} classes span only {rank} dimensions, so "
+                "orthogonal centres may merge classes; use ORP, or KOORP with kernel='rbf'",
                 MergedClassesWarning,
                 stacklevel=5,
             )
