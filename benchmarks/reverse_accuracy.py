@@ -81,6 +81,7 @@ def accuracy(label_rows, X, truth, runs):
 
 def main(names):
     warnings.simplefilter("ignore", ConvergenceWarning)
+    warnings.filterwarnings("ignore", "The number of unique classes")  # SVC, on one label a class
     rows, misses = [], []
     for name in names:
         X, truth = load(name)

@@ -91,9 +91,10 @@ def test_sweeps_match_a_sorting_projection(k, strength, backend):
     rng = np.random.default_rng(k)
     walk = sparse.random_array((37, 37), density=0.2, random_state=k) / 8
     free, pull = rng.random(37) < 0.8, strength * rng.normal(size=(37, k))
-    expected = Y = rng.dirichlet(np.ones(k), 37)
-    for _ in range(3):
-        expected = np.where(free[:, None], project(expected / 2 + walk @ expected - pull), Y)
+    expected = Z = Y = rng.dirichlet(np.ones(k), 37)
+    for momentum in (0, 0.281753525125321, 0):  # FISTA's first two; the last is never felt
+        before, expected = expected, np.where(free[:, None], project(Z / 2 + walk @ Z - pull), Y)
+        Z = expected + momentum * (expected - before)
     found = simplex_sweeps(backend, backend.blocks(walk), *map(backend.asarray, (free, pull, Y)), 3)
     assert_allclose(backend.to_host(found), expected, atol=1e-14 * max(strength, 10))
 
@@ -139,6 +140,17 @@ def test_every_bit_is_the_same_at_any_thread_count(name, small_blocks, monkeypat
     assert_array_equal(one, many)
 
 
+@pytest.mark.parametrize("name", ["ORP", "OORP", "LOORP"])
+def test_empty_columns_change_nothing(name, device):
+    X, y, _ = blobs()
+    wide = np.zeros((len(X), 900))
+    wide[:, 50::100] = X
+    expected, model = make(name).fit(X, y), make(name, device=device).fit(sparse.csr_array(wide), y)
+    assert_allclose(model.centres_[:, 50::100], expected.centres_)
+    assert np.count_nonzero(model.centres_) == expected.centres_.size
+    assert_allclose(model.predict_proba(wide), expected.predict_proba(X), atol=1e-9)
+
+
 def test_a_precomputed_kernel_predicts_and_cross_validates():
     X, y, truth = blobs(labelled=0.4)
     new = blobs(seed=1)[0]
@@ -170,7 +182,7 @@ def test_oorp_warns_when_the_columns_are_many_but_the_means_lie_flat():
         OORP().fit(np.tile(X, 5), y)
 
 
-@pytest.mark.parametrize(("per_class", "shared"), [(1, True), (4, True), (5, False)])
+@pytest.mark.parametrize(("per_class", "shared"), [(1, True), (19, True), (20, False)])
 def test_koorp_chooses_its_scale_from_the_label_counts(per_class, shared):
     X, y, _ = blobs(labelled=per_class / 40)
     model = KOORP().fit(X, y)

@@ -12,7 +12,7 @@ class OORP(OrthogonalCentres):
     Parameters
     ----------
     shared_scale : whether all centres lie equally far along their axes. "auto" says so when
-        some class has fewer than five labels.
+        some class has fewer than 20 labels.
     mu, max_iter, device, n_jobs : as for `ORP`.
     """
 

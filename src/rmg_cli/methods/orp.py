@@ -3,13 +3,12 @@
 import numpy as np
 
 from rmg_cli.graphs.points import Frame, Matrix
-from rmg_cli.graphs.rows import Rows
 from rmg_cli.kernels.backend import Backend
 from rmg_cli.methods.inputs import require
 from rmg_cli.methods.reverse.base import ReversePrediction
 from rmg_cli.methods.reverse.label_step import LabelStep, LargestCode
 from rmg_cli.methods.reverse.solver import Iteration
-from rmg_cli.methods.reverse.spaces import Space
+from rmg_cli.methods.reverse.spaces import LinearSpace, Space
 
 
 class ORP(ReversePrediction):
@@ -47,8 +46,7 @@ class ORP(ReversePrediction):
     def _space(self, X: Matrix, backend: Backend) -> Space:
         if not self.relaxed:
             return super()._space(X, backend)
-        rows = Rows(X, backend, Frame(None, Frame.of(X).scale))
-        return Space(rows, rows.squared_lengths())
+        return LinearSpace(X, Frame(None, Frame.of(X).scale), backend)
 
     def _label_step(self, X: Matrix, labels: np.ndarray, space: Space) -> LabelStep:
         if not self.relaxed:

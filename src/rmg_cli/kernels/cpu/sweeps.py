@@ -1,6 +1,5 @@
-"""`simplex_sweeps`: classes lie in the lanes while neighbours are added, rows while projecting."""
+"""One of `simplex_sweeps`. Lanes hold classes while neighbours are added, then rows to project."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,22 +20,14 @@ from rmg_cli.kernels.cpu.simd import (
 _ALL_LANES = (1 << DOUBLE_LANES) - 1
 
 
-def sweeps(
-    backend: Any, walk: Blocks, free: np.ndarray, pull: np.ndarray, Y: np.ndarray, n_sweeps: int
-) -> np.ndarray:
-    n, k = Y.shape
-    rows = np.flatnonzero(free)
-    # A row is read in whole vectors, so the last one runs over its end.
-    old, new = (np.concatenate([Y.ravel(), np.zeros(DOUBLE_LANES)]) for _ in range(2))
+def sweep(backend: Any, walk: Blocks, rows: np.ndarray, pull: np.ndarray, *state: Any) -> None:
+    """`state` is the momentum, Z, the next Z and Y; the last two are written."""
+    width = pull.shape[1] + DOUBLE_LANES
 
-    def sweep(old: np.ndarray, new: np.ndarray, start: int, stop: int) -> None:
-        room = np.zeros((2, (k + DOUBLE_LANES) * DOUBLE_LANES))
-        _sweep(tuple(walk), rows[start:stop], pull, old, new, room)
+    def sweep_part(start: int, stop: int) -> None:
+        _sweep(tuple(walk), rows[start:stop], pull, np.zeros((2, width * DOUBLE_LANES)), *state)
 
-    for _ in range(n_sweeps):
-        backend.share(partial(sweep, old, new), len(rows), 16 * len(rows) * (k + DOUBLE_LANES))
-        old, new = new, old
-    return old[: n * k].reshape(n, k)
+    backend.share(sweep_part, len(rows), 64 * len(rows) * width)
 
 
 @inline
@@ -69,9 +60,11 @@ def _sweep(
     walk: Any,
     rows: np.ndarray,
     pull: np.ndarray,
+    room: np.ndarray,
+    momentum: float,
     old: np.ndarray,
     new: np.ndarray,
-    room: np.ndarray,
+    Y: np.ndarray,
 ) -> None:
     starts, others, weights = walk
     means, tile = room[0], room[1]
@@ -95,4 +88,6 @@ def _sweep(
         for lane in range(count):
             at = np.uint64(rows[first + np.int64(lane)])
             for j in range(k):
-                new[at * k + j] = tile[j * lanes + lane]
+                share = tile[j * lanes + lane]
+                new[at * k + j] = share + momentum * (share - Y[at, j])
+                Y[at, j] = share

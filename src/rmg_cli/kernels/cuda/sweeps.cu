@@ -1,7 +1,8 @@
-// One sweep of soft labels over a graph. An item is a row; `old` and `next` are (n, k).
+// One sweep of soft labels over a graph. An item is a row; `old`, `next` and `Y` are (n, k).
 extern "C" __global__ void sweep(long long count, const long long* rows, const long long* starts,
                                  const int* others, const double* weights, const double* pull,
-                                 const double* old, long long k, double* next) {
+                                 long long k, double momentum, const double* old, double* next,
+                                 double* Y) {
     const long long item = (long long)blockIdx.x * blockDim.x + threadIdx.x;
     if (item >= count) return;
     const long long row = rows[item];
@@ -25,5 +26,9 @@ extern "C" __global__ void sweep(long long count, const long long* rows, const l
         if (!(total / n_kept > threshold)) break;
         threshold = total / n_kept;
     }
-    for (long long j = 0; j < k; j++) next[j] = fmax(next[j] - top - threshold, 0.0);
+    for (long long j = 0; j < k; j++) {
+        const double share = fmax(next[j] - top - threshold, 0.0);
+        next[j] = share + momentum * (share - Y[row * k + j]);
+        Y[row * k + j] = share;
+    }
 }

@@ -19,9 +19,9 @@ from rmg_cli.methods.kernel_method import KernelMethod
 from rmg_cli.methods.reverse.label_step import Centres, LabelStep, NearestCentre
 from rmg_cli.methods.reverse.model_step import free_centres, orthogonal_centres
 from rmg_cli.methods.reverse.solver import Iteration, ModelStep, alternate
-from rmg_cli.methods.reverse.spaces import GramSpace, NystromSpace, Space
+from rmg_cli.methods.reverse.spaces import GramSpace, LinearSpace, NystromSpace, Space
 
-_FEW_LABELS = 5  # with fewer in some class, a scale of its own fits that class's noise
+_FEW_LABELS = 20  # with fewer in some class, a scale of its own can fit that class's noise
 
 
 class MergedClassesWarning(UserWarning):
@@ -49,8 +49,7 @@ class ReversePrediction(SemiSupervisedClassifier):
         require_count("max_iter", self.max_iter)
 
     def _space(self, X: Matrix, backend: Backend) -> Space:
-        rows = Rows(X, backend, frame_for(X))
-        return Space(rows, rows.squared_lengths())
+        return LinearSpace(X, frame_for(X), backend)
 
     def _model_step(self, labels: np.ndarray, spread: float) -> ModelStep:
         return lambda gram, masses, scales: free_centres(len(masses))
@@ -82,15 +81,14 @@ class ReversePrediction(SemiSupervisedClassifier):
 
     def _keep(self, last: Iteration, label_step: LabelStep) -> None:
         """Store, on the host, what describes the fit and what `predict` needs."""
-        self._costs = label_step.costs
+        self._costs, space = label_step.costs, label_step.space
         self._temperature = _nearest_gap(last.centres) / 4 or label_step.spread
-        if type(label_step.space) is Space:
-            frame = label_step.space.rows.frame
-            shift = 0 if frame.centre is None else frame.centre
-            self.centres_ = last.centres.images / frame.scale + shift
+        if isinstance(space, LinearSpace):
+            self._costs = self._costs._replace(weights=space.widened(self._costs.weights))
+            self.centres_ = space.points_of_x(last.centres.images)
 
     def _training_scores(self, label_step: LabelStep) -> np.ndarray:
-        return self._soften(label_step.space.rows.apply(self._costs), label_step.backend)
+        return self._soften(label_step.space.rows.apply(label_step.costs), label_step.backend)
 
     @serial_blas()
     def _predict_scores(self, X: Matrix, backend: Backend) -> np.ndarray:

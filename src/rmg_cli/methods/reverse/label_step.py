@@ -12,7 +12,7 @@ from rmg_cli.kernels.sweeps import simplex_sweeps
 from rmg_cli.methods.inputs import UNLABELLED
 from rmg_cli.methods.reverse.spaces import Space
 
-_SWEEPS, _STILL = 20, 1e-3
+_SWEEPS, _STILL = 40, 1e-3
 
 
 class Centres(NamedTuple):

@@ -9,14 +9,15 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from rmg_cli.graphs.rows import Rows, Where
-from rmg_cli.kernels.backend import Array
+from rmg_cli.graphs.points import Frame, Matrix
+from rmg_cli.graphs.rows import Rows, Where, stays_sparse
+from rmg_cli.kernels.backend import Array, Backend
 
 _JITTER = 1e-10  # of the landmarks' trace: directions fainter than this fade out
 
 
 class Space:
-    """The linear case: R is X, and a point is its own image and dual."""
+    """The rows of R are the features themselves, so a point is its own image and dual."""
 
     def __init__(self, rows: Rows, lengths: Array) -> None:
         self.rows = rows
@@ -41,6 +42,32 @@ class Space:
         length = float(self.lengths.mean())
         spread = length - float(np.vdot(self.images(mean), self.duals(mean)))
         return spread if spread > 1e-14 * length else 1.0
+
+
+class LinearSpace(Space):
+    """R is X, less the empty columns of a sparse X: hashed text has little else."""
+
+    def __init__(self, X: Matrix, frame: Frame, backend: Backend) -> None:
+        self._used = None
+        if stays_sparse(X) and X.nnz < 10 * X.shape[1]:
+            self._used = np.zeros(X.shape[1], bool)
+            self._used[0] = self._used[X.indices] = True  # one stays even if all are empty
+            X = X[:, self._used]
+        rows = Rows(X, backend, frame)
+        super().__init__(rows, rows.squared_lengths())
+
+    def widened(self, by_column: np.ndarray) -> np.ndarray:
+        """Values for R's columns (m, k) as values for X's (d, k)."""
+        if self._used is None:
+            return by_column
+        wide = np.zeros((len(self._used), by_column.shape[1]))
+        wide[self._used] = by_column
+        return wide
+
+    def points_of_x(self, points: np.ndarray) -> np.ndarray:
+        frame = self.rows.frame
+        points = self.widened(points.T / frame.scale).T
+        return points if frame.centre is None else points + frame.centre
 
 
 class GramSpace(Space):
