@@ -117,6 +117,7 @@ def test_table_2_shows_shapes_gaps_and_where_the_paper_differs(tables_of):
 def test_a_sweep_has_values_across_or_else_beside_each_method(cell_rows, tables_of):
     swept = cell_rows("wine", "RMG", [0.5], k_g="5") + cell_rows("wine", "RMG", [0.7], k_g="10")
     assert tables_of(swept)["accuracy"].header == ["Data set", "k_g=5", "k_g=10"]
+    assert "k_g: 5." in tables_of(swept[:1])["accuracy"].notes[0]
     table = tables_of(swept + cell_rows("wine", "GFHF", [0.6]))["accuracy"]
     assert texts(table) == [["wine", "5", "50.00", "60.00"], ["wine", "10", "70.00", "60.00"]]
 

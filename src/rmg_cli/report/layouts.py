@@ -155,14 +155,14 @@ def _contest(grid: Grid, row: dict[str, Cell], metric: str) -> list[Entry]:
 
 
 def _protocol(grid: Grid, metrics: list[str]) -> list[str]:
-    """What the header leaves unsaid: runs, labels, the method and the machine."""
+    """What the header leaves unsaid: the runs, whatever did not vary, and the machine."""
     cells = [cell for row in grid.rows.values() for cell in row.values()]
     counts = {len(cell.trials) for cell in cells if cell.finished}
     runs = " to ".join(map(str, sorted({min(counts, default=0), max(counts, default=0)})))
     notes = {"0": [], "1": ["One run."]}.get(runs, [f"Mean ± standard deviation of {runs} runs."])
-    for factor in ("split", "method"):
+    for factor, level in cells[0].place.items():
         if factor not in (*grid.row_factors, grid.column_factor):
-            notes.append(f"{FACTOR_TITLES[factor]}: {cells[0].place[factor]}.")
+            notes.append(f"{FACTOR_TITLES.get(factor, factor)}: {level}.")
     machines = dict.fromkeys(machine(cell.timed[0]) for cell in cells if cell.timed)
     if "seconds" in metrics and any(machines):
         notes.append(f"Timed on {'; '.join(filter(None, machines))}.")
