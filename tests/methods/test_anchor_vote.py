@@ -46,6 +46,7 @@ def plain_graph(X, y, new, starts, steps, weights):
         (RMG, {"k_g": 7, "k_f": 5, "vote": "hard"}),
     ],
 )
+@pytest.mark.filterwarnings("ignore:no label reaches 1 of")
 def test_equations(method, params, device):
     rng = np.random.default_rng(0)
     X, new = rng.normal(size=(200, 8)), rng.normal(size=(30, 8))
@@ -61,13 +62,15 @@ def test_equations(method, params, device):
     if params.get("vote") == "hard":
         each = np.eye(3)[np.argmax(each, axis=2)]
     expected = to_probabilities(np.mean(each, axis=0))
-    assert_allclose(model.label_distributions_[y < 0], expected[:200][y < 0], atol=1e-4)
+    solved = (y < 0) & np.any(each, axis=(0, 2))[:200]  # a row that is its own anchor is cut off
+    assert_allclose(model.label_distributions_[solved], expected[:200][solved], atol=1e-4)
     assert_allclose(model.predict_proba(new), expected[200:], atol=1e-4)
 
 
 @pytest.mark.parametrize("weights", ["gaussian", "lae"])
 def test_the_sparse_form_follows_the_same_equations(weights):
     X, y, _ = blobs()
+    X += 2 * np.random.default_rng(1).normal(size=X.shape)  # so that the classes mix
     wide = sparse.hstack([sparse.csr_array(X), sparse.csr_array((len(X), 2000))], format="csr")
     dense, kept = (AnchorGraphReg(weights=weights, random_state=0).fit(X, y) for X in (X, wide))
     assert_allclose(kept.predict_proba(wide), dense.predict_proba(X), atol=1e-3)
@@ -82,8 +85,9 @@ def test_column_count(k_f, expected):
 
 
 def test_anchor_count():
-    assert [anchor_count("auto", n) for n in (4, 64, 999, 9298, 10**6)] == [4, 32, 100, 929, 2000]
-    assert [anchor_count(given, 290) for given in (0.1, 1.0, 50, 500)] == [29, 290, 50, 290]
+    sizes = (4, 64, 300, 999, 1000, 9298, 10**6)
+    assert [anchor_count("auto", n, 4) for n in sizes] == [4, 8, 75, 499, 100, 929, 2000]
+    assert [anchor_count(given, 290, 4) for given in (0.1, 1.0, 50, 500)] == [29, 290, 50, 290]
 
 
 @pytest.mark.parametrize(
@@ -100,6 +104,14 @@ def test_a_rare_row_among_many_copies_gets_an_anchor():
     X, y = np.r_[np.zeros(5000), 1, 1][:, None], np.r_[0, [-1] * 5000, 1]
     model = AnchorGraphReg(n_anchors=5, random_state=0).fit(X, y)
     assert_array_equal(model.transduction_, X[:, 0])
+
+
+@pytest.mark.filterwarnings("error")
+def test_two_labels_are_carried_the_length_of_two_spirals():
+    turn, truth = np.sqrt(np.linspace(9, 150, 10_000)), np.arange(10_000) % 2
+    X = np.c_[np.cos(turn), np.sin(turn)] * (turn * (2 * truth - 1))[:, None]
+    model = RMG(k_g=2, n_neighbors=6, random_state=0).fit(X, np.r_[0, 1, [-1] * 9998])
+    assert (model.transduction_ == truth).mean() > 0.99
 
 
 def test_a_fitted_model_does_not_grow_with_graphs_times_rows():

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 
 from rmg_cli import GFHF, LLGC
+from rmg_cli.graphs import cells
 from rmg_cli.graphs.neighbours import Neighbours
 from rmg_cli.kernels import get_backend
 
@@ -93,6 +94,21 @@ def test_twins_are_true_neighbours_weigh_one_and_stay_joined():
     W = neighbours.graph()
     assert set(W.toarray()[distances == 0]) <= {0, 0.5, 1}  # 1, in one direction or in both
     assert connected_components(W)[0] == 1
+
+
+@pytest.mark.parametrize(("width", "least"), [(3, 0.97), (60, 1)])
+def test_a_large_search_is_approximate_only_where_that_finds_the_neighbours(
+    width, least, monkeypatch
+):
+    backend = get_backend()
+    backend.quick_self_search = 1000
+    monkeypatch.setattr(cells, "CELL", 256)
+    X = np.random.default_rng(0).normal(size=(3000, width))
+    distances = cdist(X, X, "sqeuclidean") + np.diag([np.inf] * len(X))
+    chosen = np.take_along_axis(distances, Neighbours.of(X, 10, backend).indices, 1)
+    recall = (chosen <= 1.00001 * np.sort(distances, axis=1)[:, [9]]).mean()
+    assert recall >= least
+    assert (recall < 1) == (width == 3)
 
 
 @pytest.mark.parametrize("method", [GFHF, LLGC])

@@ -52,8 +52,8 @@ class AnchorPlan:
             draws = [rng.choice(among, count, False, shuffle=False) for _ in range(n_graphs)]
             return np.array(draws)
 
-        columns = np.sort(choose(d, n_columns), axis=1).astype(np.int32)
         starts = candidates[choose(len(candidates), m)]
+        columns = np.sort(choose(d, n_columns), axis=1).astype(np.int32)
         return cls(columns, sample, starts, min(n_neighbors, m), kmeans_steps, weights)
 
     @property

@@ -6,11 +6,15 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from rmg_cli.graphs.points import Frame, Matrix, Targets, group_twins
+from rmg_cli.graphs.cells import near_neighbours
+from rmg_cli.graphs.points import Frame, Matrix, Points, Targets, group_twins
 from rmg_cli.graphs.weights import gaussian_weights
 from rmg_cli.kernels.backend import Backend
 
 _DECAY = 4.0  # a row's farthest neighbour weighs exp(−4)
+_PROBES = 200  # rows on which an approximate search is checked
+_GOOD_RECALL = 0.9
+_EXACT_IF_NEED_BE = 200_000  # distinct rows; beyond, a quadratic search takes too long
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class Neighbours:
 
     @classmethod
     def of(cls, X: Matrix, k: int, backend: Backend) -> Self:
-        """Search exactly; k is capped at n − 1."""
+        """k is capped at n − 1."""
         n = X.shape[0]
         k = min(k, n - 1)
         # Ties are settled in a fixed shuffled order, since files are often sorted by class.
@@ -60,8 +64,7 @@ class Neighbours:
         frame = Frame.of(X)
         points = frame.place(X, backend).take(order[firsts])
         if len(firsts) > 1:
-            found = points.nearest_others(min(k, len(firsts) - 1))
-            near, distances = (backend.to_host(part)[0].T for part in found)
+            near, distances = _search(X, order[firsts], points, frame, min(k, len(firsts) - 1))
         else:
             near, distances = np.empty((1, 0), np.int32), np.empty((1, 0), np.float32)
         reach = distances[:, -1] if distances.size else np.ones(1, np.float32)
@@ -90,6 +93,37 @@ def neighbour_matrix(indices: np.ndarray, weights: np.ndarray, width: int) -> sp
     n, k = indices.shape
     starts = np.arange(0, n * k + 1, k)
     return sparse.csr_array((weights.ravel(), indices.ravel(), starts), shape=(n, width))
+
+
+def _search(
+    X: Matrix, rows: np.ndarray, points: Points, frame: Frame, k: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Positions and distances (n, k) among the distinct `rows` of X, which `points` holds.
+
+    Many rows are searched in linear time; if that misses too much, exactly after all.
+    """
+    n, backend = len(rows), points.backend
+    if n > backend.quick_self_search and k <= 100:
+        reordered, near, distances = near_neighbours(
+            X, rows, k, frame, np.random.default_rng(0), backend
+        )
+        positions = np.empty(X.shape[0], np.int32)
+        positions[rows] = np.arange(n)
+        positions = positions[reordered]
+        back = np.argsort(positions)
+        near, distances = positions[near[back]], distances[back]
+        if n > _EXACT_IF_NEED_BE or _recall(points, distances) >= _GOOD_RECALL:
+            return near, distances
+    indices, exact = map(backend.to_host, points.nearest_others(k))
+    return indices[0].T, exact[0].T
+
+
+def _recall(points: Points, distances: np.ndarray) -> float:
+    """The share of the first rows' neighbours that are as near as their true k-th."""
+    probes = points.take(np.arange(_PROBES))
+    found = probes.nearest(points.as_targets(), distances.shape[1] + 1)
+    reach = points.backend.to_host(found.distances)[0, -1]
+    return float((distances[:_PROBES] <= 1.0001 * reach[:, None]).mean())
 
 
 def _among_twins(

@@ -70,6 +70,7 @@ def solve_anchor_labels(
     cells = (xp.arange(n_graphs)[:, None, None] * m + known.indices) * n_classes + labels
     rhs = xp.bincount(cells.ravel(), known.weights.ravel(), n_graphs * m * n_classes)
     system = System(backend.gram(known, m), backend.gram(links, m), gamma, _RIDGE)
+    tol *= min(1, len(labelled) / m)  # a few labels must be carried far, on faint residuals
     return _solve(system, rhs.reshape(n_graphs, m, n_classes), backend, tol, None)[0]
 
 

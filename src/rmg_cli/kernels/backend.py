@@ -56,6 +56,7 @@ class Backend(ABC):
     name: str
     xp: Any  # numpy or cupy
     sparse: Any  # scipy.sparse or cupyx.scipy.sparse
+    quick_self_search: int  # up to this many rows, no approximate search beats `nearest_others`
 
     def __init__(self, n_threads: int) -> None:
         self.n_threads = n_threads

@@ -22,10 +22,13 @@ from rmg_cli.methods.inputs import (
 )
 
 
-def anchor_count(n_anchors: str | float, n: int) -> int:
+def anchor_count(n_anchors: str | float, n: int, n_classes: int) -> int:
     """The number of anchors that "auto", a fraction or a count means for n rows."""
-    if isinstance(n_anchors, str):
-        count = min(n // 10, 2000) if n >= 1000 else max(min(n // 2, 100), 10)
+    if n_anchors == "auto" and n >= 1000:
+        count = min(n // 10, 2000)
+    elif isinstance(n_anchors, str):
+        # A handful of labels spreads best over few anchors; from a few hundred rows, more pay.
+        count = max(min(n * n // 1200, n // 2), n // 10, 2 * n_classes, 6)
     else:
         count = int(n_anchors) if is_count(n_anchors) else max(2, int(n_anchors * n + 1e-9))
     return min(count, n)
@@ -66,7 +69,7 @@ class AnchorVote(SemiSupervisedClassifier):
             random_generator(self.random_state),
             n_graphs=n_graphs,
             n_columns=n_columns,
-            n_anchors=anchor_count(self.n_anchors, n),
+            n_anchors=anchor_count(self.n_anchors, n, c),
             n_neighbors=self.n_neighbors,
             kmeans_steps=self.kmeans_steps,
             weights=self.weights,

@@ -27,7 +27,7 @@ class RMG(AnchorVote):
     k_g : the number of graphs.
     k_f : columns for each graph: a count, a fraction, or a multiple of √d such as "2sqrt".
     n_anchors : anchors for each graph: a count, a fraction of the rows, or "auto", which is a
-        tenth of the rows up to 2,000 and, under 1,000 rows, half of them up to 100.
+        tenth of the rows up to 2,000; under 1,000 rows it grows from a tenth to a half.
     n_neighbors : the anchors that each row is linked to.
     gamma : the weight of smoothness against the fit to the labels.
     vote : "soft" averages the graphs' scores; with "hard" each graph names one class.
@@ -49,7 +49,7 @@ class RMG(AnchorVote):
         gamma: float = 0.01,
         vote: str = "soft",
         weights: str = "gaussian",
-        kmeans_steps: int = 1,
+        kmeans_steps: int = 2,
         tol: float = 1e-4,
         random_state: Any = None,
         device: str = "cpu",

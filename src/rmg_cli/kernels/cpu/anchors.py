@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rmg_cli.kernels.cpu.jit import kernel
+from rmg_cli.kernels.cpu.jit import lean_kernel
 
 
-@kernel
+@lean_kernel
 def cluster_means(
     table: np.ndarray,
     columns: np.ndarray,
@@ -34,7 +34,7 @@ def cluster_means(
                 sums[cluster] = 0
 
 
-@kernel
+@lean_kernel
 def gram(
     indices: np.ndarray,
     weights: np.ndarray,
@@ -83,7 +83,7 @@ def gram(
             indptr[graph * m + anchor + 1] = filled
 
 
-@kernel
+@lean_kernel
 def spread(
     indices: np.ndarray, weights: np.ndarray, values: np.ndarray, scores: np.ndarray
 ) -> None:

@@ -21,6 +21,7 @@ class CpuBackend(Backend):
     name = "cpu"
     xp = np
     sparse = sparse
+    quick_self_search = 40_000
 
     def to_host(self, array: np.ndarray) -> np.ndarray:
         return array

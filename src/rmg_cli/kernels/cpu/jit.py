@@ -5,22 +5,25 @@ from typing import Any
 
 from numba import njit
 
+# Only fused multiply-adds may change rounding.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "nogil": True}
+
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
-    """Compile on first use. Only fused multiply-adds are allowed to change rounding."""
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, **options}
+    """Compile on first use."""
+    options |= {**_OPTIONS, "no_cfunc_wrapper": True}
     try:
         return njit(cache=True, **options)(function)
     except RuntimeError:  # nowhere to write the cache, as in a read-only install
         return njit(**options)(function)
 
 
+def lean_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that allocates nothing, and so needs no reference counts in its loops."""
+    return kernel(function, _nrt=False)
+
+
 def inline(function: Callable[..., Any]) -> Any:
-    """Compile a helper into the kernels that call it."""
-    return njit(
-        error_model="numpy",
-        fastmath={"contract"},
-        forceinline=True,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-    )(function)
+    """Compile a helper, which allocates nothing, into the kernels that call it."""
+    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return njit(forceinline=True, _nrt=False, **unwrapped, **_OPTIONS)(function)

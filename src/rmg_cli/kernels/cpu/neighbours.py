@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rmg_cli.kernels.cpu.jit import kernel
+from rmg_cli.kernels.cpu.jit import lean_kernel
 from rmg_cli.kernels.cpu.search import insert
 from rmg_cli.kernels.cpu.simd import (
     LANES,
@@ -15,7 +15,7 @@ from rmg_cli.kernels.cpu.simd import (
 from rmg_cli.kernels.cpu.tiles import TILE, fill_block, tile_distances
 
 
-@kernel
+@lean_kernel
 def merge_nearest(
     table: np.ndarray,
     columns: np.ndarray,
@@ -74,7 +74,7 @@ def merge_nearest(
                         worst[slot] = distances[last, slot]
 
 
-@kernel
+@lean_kernel
 def search_sparse(
     rows: tuple[np.ndarray, np.ndarray, np.ndarray],
     by_column: tuple[np.ndarray, np.ndarray, np.ndarray],

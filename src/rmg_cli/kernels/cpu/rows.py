@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from rmg_cli.kernels.cpu.jit import inline, kernel
+from rmg_cli.kernels.cpu.jit import inline, lean_kernel
 
 
 def fingerprints(X: np.ndarray | sparse.csr_array, rows: np.ndarray) -> np.ndarray:
@@ -29,7 +29,7 @@ def _mix(bits: np.uint64, column: int) -> np.uint64:
     return mixed ^ (mixed >> np.uint64(31)) if bits << np.uint64(1) else np.uint64(0)
 
 
-@kernel
+@lean_kernel
 def _print_dense(bits: np.ndarray, prints: np.ndarray) -> None:
     for row in range(len(prints)):
         total = np.uint64(0)
@@ -38,7 +38,7 @@ def _print_dense(bits: np.ndarray, prints: np.ndarray) -> None:
         prints[row] = total
 
 
-@kernel
+@lean_kernel
 def _print_sparse(
     indptr: np.ndarray, columns: np.ndarray, bits: np.ndarray, prints: np.ndarray
 ) -> None:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from rmg_cli.kernels.cpu.jit import inline, kernel
-from rmg_cli.kernels.cpu.simd import LANES, load_one, splat, store, where_less
+from rmg_cli.kernels.cpu.jit import inline, lean_kernel
+from rmg_cli.kernels.cpu.simd import LANES, load_one, splat, store, where_nearer
 from rmg_cli.kernels.cpu.tiles import (
     TILE,
     TRUSTED_SHARE,
@@ -19,24 +19,24 @@ SHORT_LIST = 3
 
 @inline
 def _keep_one(best: Any, index: Any, distance: Any, target: Any) -> Any:
-    return where_less(distance, best, distance, best), where_less(distance, best, target, index)
+    return where_nearer(distance, best, distance, best), where_nearer(distance, best, target, index)
 
 
 @inline
 def _keep_three(kept: Any, distance: Any, target: Any) -> Any:
     first, second, third, i, j, k = kept
-    k = where_less(distance, second, j, where_less(distance, third, target, k))
-    j = where_less(distance, first, i, where_less(distance, second, target, j))
-    i = where_less(distance, first, target, i)
-    past_first = where_less(first, distance, distance, first)
-    past_second = where_less(second, distance, distance, second)
-    third = where_less(past_second, third, past_second, third)
-    second = where_less(past_first, second, past_first, second)
-    first = where_less(distance, first, distance, first)
+    k = where_nearer(distance, second, j, where_nearer(distance, third, target, k))
+    j = where_nearer(distance, first, i, where_nearer(distance, second, target, j))
+    i = where_nearer(distance, first, target, i)
+    past_first = where_nearer(first, distance, distance, first)
+    past_second = where_nearer(second, distance, distance, second)
+    third = where_nearer(past_second, third, past_second, third)
+    second = where_nearer(past_first, second, past_first, second)
+    first = where_nearer(distance, first, distance, first)
     return first, second, third, i, j, k
 
 
-@kernel
+@lean_kernel
 def search_short(
     table: np.ndarray,
     columns: np.ndarray,
@@ -113,7 +113,7 @@ def _coincide(block: np.ndarray, lane: int, targets: np.ndarray, target: int) ->
     return differences == 0
 
 
-@kernel
+@lean_kernel
 def scan_row(
     table: np.ndarray,
     columns: np.ndarray,
@@ -141,7 +141,7 @@ def scan_row(
             worst = distances[last, row]
 
 
-@kernel
+@lean_kernel
 def search_rows(
     table: np.ndarray,
     columns: np.ndarray,

@@ -110,6 +110,21 @@ def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
+def where_nearer(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`where_less` for float32 distances, which order as their bits do, unless both are negative.
+
+    Integer comparisons leave the multiply-add units free.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = [builder.bitcast(value, ir.VectorType(_INT32, LANES)) for value in arguments]
+        chosen = builder.select(builder.icmp_signed("<", *bits[:2]), *bits[2:])
+        return builder.bitcast(chosen, arguments[2].type)
+
+    return then(a, a, then, then), generate
+
+
+@intrinsic
 def lanes_at_most(_: Any, a: Any, b: Any) -> Any:
     """An integer with one bit set for each lane where a ≤ b."""
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rmg_cli.kernels.cpu.jit import inline, kernel
+from rmg_cli.kernels.cpu.jit import inline, lean_kernel
 from rmg_cli.kernels.cpu.simd import (
     DOUBLE_LANES,
     fma,
@@ -20,10 +20,10 @@ _ALL_LANES = (1 << DOUBLE_LANES) - 1
 
 
 def new_room(m: int) -> np.ndarray:
-    """Room for `conjugate_gradients`: six aligned arrays of m vectors."""
-    size = 6 * m * DOUBLE_LANES
+    """Room for `conjugate_gradients`: seven aligned arrays of m vectors."""
+    size = 7 * m * DOUBLE_LANES
     raw = np.empty(size + DOUBLE_LANES)
-    return raw[-raw.ctypes.data % 64 // 8 :][:size].reshape(6, m, DOUBLE_LANES)
+    return raw[-raw.ctypes.data % 64 // 8 :][:size].reshape(7, m, DOUBLE_LANES)
 
 
 @inline
@@ -36,7 +36,7 @@ def _row_product(
     return total
 
 
-@kernel
+@lean_kernel
 def conjugate_gradients(
     system: Any,
     rhs: np.ndarray,
@@ -51,7 +51,7 @@ def conjugate_gradients(
     (base_starts, base_others, base_data), (starts, others, data), gamma, ridge = system
     n_graphs, m, _ = rhs.shape
     x, residual, direction, product, smoothed = room[0], room[1], room[2], room[3], room[4]
-    inverse_diagonal, inverse_degree = room[5].reshape(-1)[:m], room[5].reshape(-1)[m:]
+    inverse_diagonal, inverse_degree = room[5], room[6]
     zero = splat(0.0)
     most_steps = 0
     for graph in range(n_graphs):
@@ -61,7 +61,7 @@ def conjugate_gradients(
                 degree = 0.0
                 for entry in range(starts[top + row], starts[top + row + 1]):
                     degree += data[entry]
-                inverse_degree[row] = 1 / degree if degree > 0 else 0
+                inverse_degree[row, 0] = 1 / degree if degree > 0 else 0
         for row in range(m):
             diagonal = ridge
             for entry in range(base_starts[top + row], base_starts[top + row + 1]):
@@ -69,8 +69,8 @@ def conjugate_gradients(
             if gamma:
                 for entry in range(starts[top + row], starts[top + row + 1]):
                     other, value = others[entry], data[entry]
-                    diagonal += gamma * value * ((other == row) - value * inverse_degree[other])
-            inverse_diagonal[row] = 1 / diagonal if diagonal > 0 else 0
+                    diagonal += gamma * value * ((other == row) - value * inverse_degree[other, 0])
+            inverse_diagonal[row, 0] = 1 / diagonal if diagonal > 0 else 0
 
         for first in range(start, stop, DOUBLE_LANES):
             count = min(DOUBLE_LANES, stop - first)
@@ -79,7 +79,7 @@ def conjugate_gradients(
                 at = row * DOUBLE_LANES
                 for lane in range(DOUBLE_LANES):
                     residual[row, lane] = rhs[graph, row, first + lane] if lane < count else 0
-                scaled = load(residual, at) * load_one(inverse_diagonal, row)
+                scaled = load(residual, at) * load_one(inverse_diagonal, at)
                 error = fma(scaled, load(residual, at), error)
                 store(direction, at, scaled)
                 store(x, at, zero)
@@ -94,7 +94,7 @@ def conjugate_gradients(
                     for row in range(m):
                         at = row * DOUBLE_LANES
                         mean = _row_product(starts, others, data, top + row, direction)
-                        mean = mean * load_one(inverse_degree, row)
+                        mean = mean * load_one(inverse_degree, at)
                         store(smoothed, at, splat(gamma) * (load(direction, at) - mean))
                 curvature = zero
                 for row in range(m):
@@ -114,12 +114,12 @@ def conjugate_gradients(
                     store(x, at, fma(step, load(direction, at), load(x, at)))
                     left = fma(zero - step, load(product, at), load(residual, at))
                     store(residual, at, left)
-                    new_error = fma(left * load_one(inverse_diagonal, row), left, new_error)
+                    new_error = fma(left * load_one(inverse_diagonal, at), left, new_error)
                 carry = where_less(goal, new_error, new_error / error, zero)
                 error = new_error
                 for row in range(m):
                     at = row * DOUBLE_LANES
-                    scaled = load(residual, at) * load_one(inverse_diagonal, row)
+                    scaled = load(residual, at) * load_one(inverse_diagonal, at)
                     store(direction, at, fma(carry, load(direction, at), scaled))
 
             most_steps = max(most_steps, steps)

@@ -21,6 +21,7 @@ class CudaBackend(Backend):
     name = "cuda"
     xp = cupy
     sparse = cupyx.scipy.sparse
+    quick_self_search = 400_000
 
     def probe(self) -> None:
         """Raise unless a real kernel compiles, runs and answers correctly."""
