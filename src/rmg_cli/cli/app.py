@@ -1,12 +1,11 @@
 """The `rmg` command: gathers the subcommands and turns bad input into exit status 2."""
 
-import pkgutil
+import io
 import sys
-from importlib import import_module
 
 import typer
 
-from rmg_cli import cli
+from rmg_cli.cli import check, datasets, label, methods, report, reproduce, run, sweep
 from rmg_cli.errors import InputError
 
 app = typer.Typer(
@@ -16,12 +15,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for found in pkgutil.iter_modules(cli.__path__):
-    if found.name != "app" and hasattr(m := import_module(f"rmg_cli.cli.{found.name}"), "register"):
-        m.register(app)
+for command in (run, sweep, label, report, check, reproduce, datasets, methods):
+    command.register(app)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows may lack ± or ×
     try:
         app()
     except InputError as error:
