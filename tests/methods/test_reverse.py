@@ -78,7 +78,9 @@ def test_skipping_settled_rows_changes_nothing(name, params, gram, mu, device, s
 def test_nystrom_is_the_linear_method_on_nystroms_features(device, small_blocks):
     X, y, _ = digits(300)
     model = KORP(n_landmarks=40, random_state=0, device=device).fit(X, y)
-    landmarks = X[model._choose_landmarks(len(X))]
+    chosen = model._choose_landmarks(y)
+    assert set(np.flatnonzero(y >= 0)) < set(chosen)
+    landmarks = X[chosen]
     across = rbf_kernel(X, landmarks, gamma=model.gamma_)
     K = across @ np.linalg.solve(rbf_kernel(landmarks, gamma=model.gamma_), across.T)
     assert_array_equal(model.transduction_, plain_alternation(K, y, 0.1)[0])

@@ -47,7 +47,7 @@ def problem(d, k, n=90):
 def steps(model, X, y, count=12):
     """Yield each iteration's centres and the Y and E after it, in the units of X."""
     model.classes_, model.choices_ = np.unique(y[y >= 0]), {}
-    step = model._label_step(X, y, model._space(X, get_backend()))
+    step = model._label_step(X, y, model._space(X, y, get_backend()))
     rows = step.space.rows
     for found in islice(alternate(model._model_step(y, step.spread), step, model.mu), count):
         Y = step.Y if isinstance(step, SmoothedLabels) else step.one_hot(step.labels)

@@ -10,6 +10,7 @@ from rmg_cli.graphs.rows import Rows, frame_for
 from rmg_cli.kernels.backend import Array, Backend
 from rmg_cli.methods.base import SemiSupervisedClassifier
 from rmg_cli.methods.inputs import (
+    UNLABELLED,
     is_count,
     is_number,
     random_generator,
@@ -55,9 +56,11 @@ class KernelMethod(SemiSupervisedClassifier):
         valid = count is None or is_count(count) or (isinstance(count, str) and count == "auto")
         require(valid, "n_landmarks", count, "'auto', None or a whole number, at least 1")
 
-    def _fit_kernel(self, X: Matrix, backend: Backend) -> tuple[KernelMap, KernelTable]:
+    def _fit_kernel(
+        self, X: Matrix, labels: np.ndarray, backend: Backend
+    ) -> tuple[KernelMap, KernelTable]:
         n = X.shape[0]
-        chosen = self._choose_landmarks(n)
+        chosen = self._choose_landmarks(labels)
         m = n if chosen is None else len(chosen)
         squares = self._square_copies * m * m + (0 if chosen is None else 4 * m * m)
         backend.require_memory(
@@ -73,10 +76,13 @@ class KernelMethod(SemiSupervisedClassifier):
         between = None if chosen is None else kernel.table(Rows(X[chosen], backend))[0]
         return kernel, KernelTable(*kernel.table(rows), between)
 
-    def _choose_landmarks(self, n: int) -> np.ndarray | None:
+    def _choose_landmarks(self, labels: np.ndarray) -> np.ndarray | None:
+        """Labelled rows come first, since the solutions lie mostly in their span."""
+        n = len(labels)
         count: Any = self.n_landmarks
         if count is None or (count == "auto" and n <= self._exact_rows):
             return None
         if count == "auto":
             count = np.clip(_TABLE_ENTRIES // n, _FEWEST_LANDMARKS, _MOST_LANDMARKS)
-        return np.sort(random_generator(self.random_state).choice(n, min(count, n), replace=False))
+        order = random_generator(self.random_state).permutation(n)
+        return np.sort(order[np.argsort(labels[order] == UNLABELLED, kind="stable")[:count]])

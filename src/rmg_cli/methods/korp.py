@@ -15,8 +15,9 @@ class KORP(KernelCentres):
         training rows in `predict`).
     gamma : γ; by default 1 / the sum of the columns' variances.
     degree, coef0 : of the "poly" kernel.
-    n_landmarks : the rows drawn for Nyström's approximation, or None for the exact kernel. "auto"
-        is exact up to 5,000 rows and then draws 1,000; past 250,000 rows fewer, down to 200.
+    n_landmarks : how many rows to draw for Nyström's approximation, labelled ones first, or None
+        for the exact kernel. "auto" is exact up to 5,000 rows and then draws 1,000; past 250,000
+        rows it draws fewer, down to 200.
     random_state : seeds that draw; nothing else is random.
     mu, max_iter, device, n_jobs : as for `ORP`.
     """

@@ -74,7 +74,7 @@ class LapRLS(KernelMethod):
     def _fit_scores(self, X: Matrix, labels: np.ndarray, backend: Backend) -> np.ndarray:
         self.choices_ = {}
         xp, k = backend.xp, len(self.classes_)
-        self._kernel_map, (K, _, between) = self._fit_kernel(X, backend)
+        self._kernel_map, (K, _, between) = self._fit_kernel(X, labels, backend)
         W = Neighbours.of(X, self.n_neighbors, backend).graph()
         # Both data terms at once: fᵀ (J + smoothing · L) f, where J marks the labelled rows.
         diagonal = (labels != UNLABELLED) + self.smoothing * W.sum(axis=1)

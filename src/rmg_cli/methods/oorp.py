@@ -1,5 +1,7 @@
 """Orthogonal optimal reverse prediction (after Yu and Lu 2016)."""
 
+import numpy as np
+
 from rmg_cli.graphs.points import Matrix
 from rmg_cli.kernels.backend import Backend
 from rmg_cli.methods.reverse.base import OrthogonalCentres
@@ -31,11 +33,11 @@ class OORP(OrthogonalCentres):
         self.device = device
         self.n_jobs = n_jobs
 
-    def _space(self, X: Matrix, backend: Backend) -> Space:
+    def _space(self, X: Matrix, labels: np.ndarray, backend: Backend) -> Space:
         k, d = len(self.classes_), X.shape[1]
         if k > d + 1:
             raise ValueError(
                 f"OORP cannot keep {k} classes apart: orthogonal centres need at least {k - 1} "
                 f"columns, and X has {d} feature(s). Use ORP or KOORP"
             )
-        return super()._space(X, backend)
+        return super()._space(X, labels, backend)

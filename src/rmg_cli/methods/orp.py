@@ -43,9 +43,9 @@ class ORP(ReversePrediction):
         super().check_params()
         require(isinstance(self.relaxed, bool | np.bool_), "relaxed", self.relaxed, "True or False")
 
-    def _space(self, X: Matrix, backend: Backend) -> Space:
+    def _space(self, X: Matrix, labels: np.ndarray, backend: Backend) -> Space:
         if not self.relaxed:
-            return super()._space(X, backend)
+            return super()._space(X, labels, backend)
         return LinearSpace(X, Frame(None, Frame.of(X).scale), backend)
 
     def _label_step(self, X: Matrix, labels: np.ndarray, space: Space) -> LabelStep:

@@ -48,7 +48,7 @@ class ReversePrediction(SemiSupervisedClassifier):
         require(is_number(self.mu) and self.mu >= 0, "mu", self.mu, "a number, at least 0")
         require_count("max_iter", self.max_iter)
 
-    def _space(self, X: Matrix, backend: Backend) -> Space:
+    def _space(self, X: Matrix, labels: np.ndarray, backend: Backend) -> Space:
         return LinearSpace(X, frame_for(X), backend)
 
     def _model_step(self, labels: np.ndarray, spread: float) -> ModelStep:
@@ -60,7 +60,7 @@ class ReversePrediction(SemiSupervisedClassifier):
     @serial_blas()
     def _fit_scores(self, X: Matrix, labels: np.ndarray, backend: Backend) -> np.ndarray:
         self.choices_ = {}
-        label_step = self._label_step(X, labels, self._space(X, backend))
+        label_step = self._label_step(X, labels, self._space(X, labels, backend))
         iterations = alternate(self._model_step(labels, label_step.spread), label_step, self.mu)
         objective = []
         for last in islice(iterations, self.max_iter):
@@ -150,13 +150,13 @@ class KernelCentres(KernelMethod, ReversePrediction):
     _square_copies = 1
     _kernel_map: KernelMap | None
 
-    def _space(self, X: Matrix, backend: Backend) -> Space:
+    def _space(self, X: Matrix, labels: np.ndarray, backend: Backend) -> Space:
         self._kernel_map = None
         if self.kernel == "linear":
-            return super()._space(X, backend)
+            return super()._space(X, labels, backend)
         if self.kernel == "precomputed":
             return _given_space(X, backend)
-        self._kernel_map, (values, own, between) = self._fit_kernel(X, backend)
+        self._kernel_map, (values, own, between) = self._fit_kernel(X, labels, backend)
         if between is None:
             return GramSpace(Rows(values, backend), own)
         return NystromSpace(Rows(values, backend), own, backend.to_host(between))
