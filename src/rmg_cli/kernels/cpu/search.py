@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rmg_cli.kernels.cpu.jit import inline, lean_kernel
-from rmg_cli.kernels.cpu.simd import LANES, load_one, splat, store, where_nearer
+from rmg_cli.kernels.cpu.simd import LANES, lanes_at_most, load_one, splat, store, where_nearer
 from rmg_cli.kernels.cpu.tiles import (
     TILE,
     TRUSTED_SHARE,
@@ -25,6 +25,9 @@ def _keep_one(best: Any, index: Any, distance: Any, target: Any) -> Any:
 @inline
 def _keep_three(kept: Any, distance: Any, target: Any) -> Any:
     first, second, third, i, j, k = kept
+    # With few lanes and registers a branch is cheaper than the moves; with AVX-512 it is not.
+    if LANES <= 16 and not lanes_at_most(distance, third):
+        return kept
     k = where_nearer(distance, second, j, where_nearer(distance, third, target, k))
     j = where_nearer(distance, first, i, where_nearer(distance, second, target, j))
     i = where_nearer(distance, first, target, i)
