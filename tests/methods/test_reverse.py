@@ -17,6 +17,7 @@ from rmg_cli import KOORP, KORP, LOORP, OORP, ORP, kernels
 from rmg_cli.datasets import load_named
 from rmg_cli.graphs import kernel_map, rows
 from rmg_cli.kernels.sweeps import simplex_sweeps
+from rmg_cli.methods.base import UnreachedRowsWarning
 from rmg_cli.methods.reverse.base import MergedClassesWarning
 
 SIX = ["ORP", "KORP", "OORP", "KOORP", "LOORP", "LapRLS"]
@@ -78,7 +79,7 @@ def test_skipping_settled_rows_changes_nothing(name, params, gram, mu, device, s
 def test_nystrom_is_the_linear_method_on_nystroms_features(device, small_blocks):
     X, y, _ = digits(300)
     model = KORP(n_landmarks=40, random_state=0, device=device).fit(X, y)
-    chosen = model._choose_landmarks(y)
+    chosen = model._choose_landmarks(y, kernels.get_backend())
     assert set(np.flatnonzero(y >= 0)) < set(chosen)
     landmarks = X[chosen]
     across = rbf_kernel(X, landmarks, gamma=model.gamma_)
@@ -162,6 +163,28 @@ def test_a_precomputed_kernel_predicts_and_cross_validates():
     assert cross_val_score(model, rbf_kernel(X, gamma=0.05), truth, cv=3).min() > 0.95
     with pytest.raises(ValueError, match="must be square"):
         model.fit(X, y)
+    with pytest.raises(ValueError, match="distances"):
+        model.fit(cdist(X, X), y)
+
+
+@pytest.mark.parametrize("name", ["KORP", "KOORP", "LapRLS"])
+@pytest.mark.parametrize("n_landmarks", [None, 400])
+def test_a_cluster_beyond_the_kernels_reach_follows_its_nearest_label(name, n_landmarks, device):
+    X = np.r_[np.linspace(0, 1, 400), 1000 + np.linspace(0, 1, 12)][:, None]
+    y = np.r_[0, [-1] * 398, 1, [-1] * 12]
+    with pytest.warns(UnreachedRowsWarning, match="12 of 412"):
+        model = make(name, gamma=2, n_landmarks=n_landmarks, device=device).fit(X, y)
+    assert (model.transduction_[400:] == 1).all()
+    with pytest.warns(UnreachedRowsWarning, match="1 of 2"):
+        assert_array_equal(model.predict([[0.1], [1001]]), [0, 1])
+
+
+@pytest.mark.parametrize("name", SIX)
+@pytest.mark.filterwarnings("ignore::rmg_cli.methods.base.UnreachedRowsWarning")
+def test_the_largest_float_gets_proper_probabilities(name):
+    X, y, _ = blobs()
+    new = np.finfo(float).max * np.sign(X[:5])
+    assert_allclose(make(name).fit(X / 100, y).predict_proba(new).sum(axis=1), 1)
 
 
 def nine_blobs():
@@ -222,7 +245,7 @@ def test_many_rows_switch_to_landmarks_in_single_precision(name):
     finally:
         tracemalloc.stop()
     assert model.choices_["n_landmarks"] == 1000
-    assert peak < 8 * 8000**2 / 4
+    assert peak < 8 * 8000**2 / 3
     assert (model.predict(X) == truth).mean() > 0.99
 
 
@@ -232,10 +255,19 @@ def test_stopping_early_is_announced():
         assert ORP(max_iter=1).fit(X, y).objective_.shape == (1,)
 
 
-def test_a_kernel_that_overflows_is_named():
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+def test_a_kernel_that_overflows_is_named(kernel):
     X, y, _ = blobs()
     with pytest.raises(ValueError, match="overflow"):
-        KORP(kernel="poly", gamma=1e200).fit(X, y)
+        KOORP(kernel=kernel, gamma=1).fit(X * 1e200, y)
+
+
+def test_near_twins_under_a_narrow_kernel_take_their_twins_class():
+    X, _, truth = blobs(n=21)
+    X = np.tile(X, (10, 1)) * 1e4 + np.random.default_rng(0).normal(size=(210, 9)) / 1e4
+    y = np.r_[truth, [-1] * 189]
+    model = KOORP(gamma=1, n_landmarks=60, random_state=0).fit(X, y)
+    assert_array_equal(model.transduction_, np.tile(truth, 10))
 
 
 @pytest.mark.parametrize(

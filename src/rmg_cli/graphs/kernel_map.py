@@ -21,6 +21,7 @@ from rmg_cli.graphs.rows import (
 from rmg_cli.kernels.backend import Array, Backend
 
 _FAR = 30.0  # a row whose Gaussian values are all below exp(−30) stands in for its nearest landmark
+_LARGEST = {"float32": 1e35, "float64": 1e140}  # with room for sums, and for squares in float64
 _DOUBLE_ENTRIES = 2**22  # more values against a sample than this are stored in single precision
 _DENSE_ENTRIES = 2**22  # sparse landmarks with more cells than this stay sparse
 
@@ -71,7 +72,7 @@ class KernelMap:
             return across
 
         table = rows.fill(backend.xp.empty((n, m), dtype), measure, m)
-        if not float(own.max()) < np.finfo(dtype).max:
+        if not max(float(own.max()), self.lengths.max()) < _LARGEST[dtype.name]:
             raise ValueError("the kernel's values overflow: scale X, or lower gamma or degree")
         return table, own
 

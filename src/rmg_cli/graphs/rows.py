@@ -78,7 +78,8 @@ class Rows:
         n, m = self.matrix.shape
         stored = self.matrix.nnz // n if is_sparse(self.matrix) else m
         entries = _BLOCK_ENTRIES[self.backend.name]
-        step = max(entries // (stored + k), min(m * k // (stored + k), 64 * entries // k), 1)
+        # A block is large enough to repay reading, or writing, an m × k matrix once.
+        step = 1 + min(max(entries, 3 * m * k), 32 * entries) // (stored + k)
 
         def work_on(start: int, _: Backend) -> Result:
             where = slice(start, start + step) if rows is None else rows[start : start + step]

@@ -56,33 +56,32 @@ class KernelMethod(SemiSupervisedClassifier):
         valid = count is None or is_count(count) or (isinstance(count, str) and count == "auto")
         require(valid, "n_landmarks", count, "'auto', None or a whole number, at least 1")
 
+    def _choose_landmarks(self, labels: np.ndarray, backend: Backend) -> np.ndarray | None:
+        """The landmark rows, or None for the exact kernel. Refuses what memory cannot hold."""
+        n = len(labels)
+        count: Any = self.n_landmarks
+        if count == "auto":
+            affordable = np.clip(_TABLE_ENTRIES // n, _FEWEST_LANDMARKS, _MOST_LANDMARKS)
+            count = None if n <= self._exact_rows else affordable
+        self.choices_["n_landmarks"] = m = None if count is None else min(int(count), n)
+        if m is None:
+            n_bytes = 8 * self._square_copies * n * n
+        else:
+            n_bytes = table_type(n, m).itemsize * n * m + 8 * (self._square_copies + 4) * m * m
+        what = f"a kernel matrix of {n:,} × {m or n:,}"
+        backend.require_memory(n_bytes, what, "use n_landmarks='auto', or fewer landmarks")
+        if m is None:
+            return None
+        # Labelled rows come first, since the solutions lie mostly in their span.
+        order = random_generator(self.random_state).permutation(n)
+        return np.sort(order[np.argsort(labels[order] == UNLABELLED, kind="stable")[:m]])
+
     def _fit_kernel(
-        self, X: Matrix, labels: np.ndarray, backend: Backend
+        self, X: Matrix, chosen: np.ndarray | None, backend: Backend
     ) -> tuple[KernelMap, KernelTable]:
-        n = X.shape[0]
-        chosen = self._choose_landmarks(labels)
-        m = n if chosen is None else len(chosen)
-        squares = self._square_copies * m * m + (0 if chosen is None else 4 * m * m)
-        backend.require_memory(
-            8 * squares + (0 if chosen is None else table_type(n, m).itemsize * n * m),
-            f"a kernel matrix of {n:,} × {m:,}",
-            "use n_landmarks='auto', or fewer landmarks",
-        )
-        self.choices_["n_landmarks"] = None if chosen is None else m
         polynomial = {"rbf": None, "linear": (1, 0.0), "poly": (self.degree, self.coef0)}
         rows = Rows(X, backend, frame_for(X))
         kernel = KernelMap.of(X, rows, chosen, self.gamma, polynomial[self.kernel])
         self.gamma_ = kernel.frame.scale * kernel.frame.scale
         between = None if chosen is None else kernel.table(Rows(X[chosen], backend))[0]
         return kernel, KernelTable(*kernel.table(rows), between)
-
-    def _choose_landmarks(self, labels: np.ndarray) -> np.ndarray | None:
-        """Labelled rows come first, since the solutions lie mostly in their span."""
-        n = len(labels)
-        count: Any = self.n_landmarks
-        if count is None or (count == "auto" and n <= self._exact_rows):
-            return None
-        if count == "auto":
-            count = np.clip(_TABLE_ENTRIES // n, _FEWEST_LANDMARKS, _MOST_LANDMARKS)
-        order = random_generator(self.random_state).permutation(n)
-        return np.sort(order[np.argsort(labels[order] == UNLABELLED, kind="stable")[:count]])

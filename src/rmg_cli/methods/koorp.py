@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from rmg_cli.methods.reverse.base import KernelCentres, OrthogonalCentres
+from rmg_cli.methods.reverse.base import OrthogonalCentres
+from rmg_cli.methods.reverse.kernel_centres import KernelCentres
 
 
 class KOORP(KernelCentres, OrthogonalCentres):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rmg_cli.methods.reverse.base import KernelCentres
+from rmg_cli.methods.reverse.kernel_centres import KernelCentres
 
 
 class KORP(KernelCentres):

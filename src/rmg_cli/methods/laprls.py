@@ -15,6 +15,7 @@ from rmg_cli.methods.inputs import UNLABELLED, is_number, require, require_count
 from rmg_cli.methods.kernel_method import KernelMethod
 
 _JITTER = 1e-12  # of the trace; landmarks that repeat would make the system singular
+_FAINT = 1e-20  # scores below this come from the floor under the Gaussian's values
 
 
 class LapRLS(KernelMethod):
@@ -74,13 +75,10 @@ class LapRLS(KernelMethod):
     def _fit_scores(self, X: Matrix, labels: np.ndarray, backend: Backend) -> np.ndarray:
         self.choices_ = {}
         xp, k = backend.xp, len(self.classes_)
-        self._kernel_map, (K, _, between) = self._fit_kernel(X, labels, backend)
-        W = Neighbours.of(X, self.n_neighbors, backend).graph()
-        # Both data terms at once: fᵀ (J + smoothing · L) f, where J marks the labelled rows.
-        diagonal = (labels != UNLABELLED) + self.smoothing * W.sum(axis=1)
-        penalty = sparse.csr_matrix(
-            sparse.diags_array(diagonal) - self.smoothing * W, dtype=K.dtype
-        )
+        chosen = self._choose_landmarks(labels, backend)
+        penalty = self._penalty(X, labels, backend)
+        self._kernel_map, (K, _, between) = self._fit_kernel(X, chosen, backend)
+        penalty = sparse.csr_matrix(penalty, dtype=K.dtype)  # or each product would convert all K
         rows, Y, m = Rows(K, backend), backend.asarray(one_hot(labels, k)), K.shape[1]
 
         def penalised(_: Array, where: Where) -> Array:
@@ -96,8 +94,21 @@ class LapRLS(KernelMethod):
             system[xp.arange(m), xp.arange(m)] += _JITTER * (float(system.trace()) or 1.0)
             Y = backend.asarray(rows.sums(Y.__getitem__, k).T)
         self._function = Affine(backend.to_host(xp.linalg.solve(system, Y)), np.zeros(k))
-        return backend.to_host(rows.apply(self._function))
+        return _reached(backend.to_host(rows.apply(self._function)))
+
+    def _penalty(self, X: Matrix, labels: np.ndarray, backend: Backend) -> sparse.csr_array:
+        """J + smoothing · L, where the diagonal J marks the labelled rows."""
+        W = Neighbours.of(X, self.n_neighbors, backend).graph() * self.smoothing
+        return sparse.diags_array((labels != UNLABELLED) + W.sum(axis=1)) - W
 
     @serial_blas()
+    @np.errstate(over="ignore", invalid="ignore")
     def _predict_scores(self, X: Matrix, backend: Backend) -> np.ndarray:
-        return backend.to_host(self._kernel_map.apply(X, self._function, backend))
+        return _reached(backend.to_host(self._kernel_map.apply(X, self._function, backend)))
+
+
+def _reached(scores: np.ndarray) -> np.ndarray:
+    """Clear the rows that neither the kernel nor the graph reaches, and those that overflow."""
+    strength = np.abs(scores).max(axis=1)
+    scores[~np.isfinite(strength) | (strength < _FAINT)] = 0
+    return scores

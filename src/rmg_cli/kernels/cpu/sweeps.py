@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rmg_cli.kernels.backend import Blocks
-from rmg_cli.kernels.cpu.jit import inline, kernel
+from rmg_cli.kernels.cpu.jit import inline, lean_kernel
 from rmg_cli.kernels.cpu.simd import (
     DOUBLE_LANES,
     fma,
@@ -55,7 +55,7 @@ def _project(tile: np.ndarray, k: int) -> None:
         store(tile, j * DOUBLE_LANES, where_less(zero, value, value, zero))
 
 
-@kernel
+@lean_kernel
 def _sweep(
     walk: Any,
     rows: np.ndarray,

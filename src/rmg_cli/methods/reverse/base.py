@@ -2,24 +2,21 @@
 
 import warnings
 from itertools import islice
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
 
-from rmg_cli.graphs.kernel_map import KernelMap
 from rmg_cli.graphs.points import Matrix
 from rmg_cli.graphs.rows import Rows, frame_for
 from rmg_cli.kernels.backend import Array, Backend
 from rmg_cli.kernels.serial_blas import serial_blas
 from rmg_cli.methods.base import SemiSupervisedClassifier
 from rmg_cli.methods.inputs import UNLABELLED, is_number, require, require_count
-from rmg_cli.methods.kernel_method import KernelMethod
 from rmg_cli.methods.reverse.label_step import Centres, LabelStep, NearestCentre
 from rmg_cli.methods.reverse.model_step import free_centres, orthogonal_centres
 from rmg_cli.methods.reverse.solver import Iteration, ModelStep, alternate
-from rmg_cli.methods.reverse.spaces import GramSpace, LinearSpace, NystromSpace, Space
+from rmg_cli.methods.reverse.spaces import LinearSpace, Space
 
 _FEW_LABELS = 20  # with fewer in some class, a scale of its own can fit that class's noise
 
@@ -91,6 +88,7 @@ class ReversePrediction(SemiSupervisedClassifier):
         return self._soften(label_step.space.rows.apply(label_step.costs), label_step.backend)
 
     @serial_blas()
+    @np.errstate(over="ignore", invalid="ignore")
     def _predict_scores(self, X: Matrix, backend: Backend) -> np.ndarray:
         return self._soften(self._new_costs(X, backend), backend)
 
@@ -101,7 +99,8 @@ class ReversePrediction(SemiSupervisedClassifier):
         xp = backend.xp
         costs -= costs[xp.arange(len(costs)), costs.argmin(axis=1)][:, None]
         costs /= -self._temperature
-        return backend.to_host(xp.exp(costs, out=costs))
+        scores = backend.to_host(xp.exp(costs, out=costs))
+        return np.where(np.isnan(scores), 0, scores)  # a row that overflows is out of reach
 
 
 def _nearest_gap(centres: Centres) -> float:
@@ -140,39 +139,3 @@ class OrthogonalCentres(ReversePrediction):
                 MergedClassesWarning,
                 stacklevel=5,
             )
-
-
-class KernelCentres(KernelMethod, ReversePrediction):
-    """Centres in a kernel's feature space. `gamma_` holds the γ that was used."""
-
-    _kernels: ClassVar[tuple[str, ...]] = (*KernelMethod._kernels, "precomputed")
-    _exact_rows = 5000
-    _square_copies = 1
-    _kernel_map: KernelMap | None
-
-    def _space(self, X: Matrix, labels: np.ndarray, backend: Backend) -> Space:
-        self._kernel_map = None
-        if self.kernel == "linear":
-            return super()._space(X, labels, backend)
-        if self.kernel == "precomputed":
-            return _given_space(X, backend)
-        self._kernel_map, (values, own, between) = self._fit_kernel(X, labels, backend)
-        if between is None:
-            return GramSpace(Rows(values, backend), own)
-        return NystromSpace(Rows(values, backend), own, backend.to_host(between))
-
-    def _new_costs(self, X: Matrix, backend: Backend) -> Array:
-        if self._kernel_map is None:
-            return super()._new_costs(X, backend)
-        return self._kernel_map.apply(X, self._costs, backend)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"
-        return tags
-
-
-def _given_space(K: Matrix, backend: Backend) -> GramSpace:
-    if K.shape[0] != K.shape[1]:
-        raise ValueError(f"a precomputed kernel must be square; got the shape {K.shape}")
-    return GramSpace(Rows(K, backend), backend.asarray(K.diagonal(), np.float64))

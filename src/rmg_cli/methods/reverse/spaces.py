@@ -7,7 +7,7 @@ Its *image* is the mean of those rows of R that c is the mean of. Its *dual* a g
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import lu_factor, lu_solve
 
 from rmg_cli.graphs.points import Frame, Matrix
 from rmg_cli.graphs.rows import Rows, Where, stays_sparse
@@ -95,7 +95,8 @@ class NystromSpace(Space):
     def __init__(self, rows: Rows, lengths: Array, between: np.ndarray) -> None:
         super().__init__(rows, lengths)
         between.flat[:: len(between) + 1] += _JITTER * (between.trace() or 1.0)
-        self._factor = cho_factor(between.T, overwrite_a=True, check_finite=False)
+        # Not Cholesky: under a narrow kernel, rounding can leave near twins slightly indefinite.
+        self._factor = lu_factor(between.T, overwrite_a=True, check_finite=False)
 
     def duals(self, points: np.ndarray) -> np.ndarray:
-        return cho_solve(self._factor, points.T, check_finite=False).T
+        return lu_solve(self._factor, points.T, check_finite=False).T
