@@ -14,7 +14,7 @@ from rmg_cli.kernels.backend import Array, Backend
 _SAMPLE = 8192  # rows that the centre, the spread and the axes are measured on
 _LIMIT = 1e4  # in typical distances: farther out, float32 would lose the rest of the row
 _CHUNK = 4096
-_SPARSE_COLUMNS = 4096  # the axes of sparse rows use only this many, the heaviest
+_SPARSE_COLUMNS = 2048  # the axes of sparse rows use only this many, the heaviest
 
 
 @dataclass(frozen=True)

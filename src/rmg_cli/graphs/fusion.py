@@ -14,12 +14,12 @@ from rmg_cli.graphs.solvers import propagate
 from rmg_cli.kernels.backend import Array, Backend, Links
 from rmg_cli.kernels.overlap import overlaps
 
-CANDIDATES = 4  # near rows that are scored for each edge that is kept
-SHARPNESS = 3  # the power of the fused affinity
-ONE_SIDED = 0.25  # the weight of an edge that only one end chose, against one that both chose
-DECAY = 0.5
-_LEAK = 1e-3  # the chance that a walk ends at each step, which bounds the solver's steps
+_CANDIDATES = 4  # near rows that are scored for each edge that is kept
+_POWER = 3  # of the fused affinity, so that a row's surest edges dominate
+_ONE_SIDED = 0.25  # the weight of an edge that only one end chose, against one that both chose
 _MOST_ANCHORS = 1000
+_LEAK = 1e-3  # the chance that a walk ends at each step, which bounds the solver's steps
+_HOLD = 0.5  # a label's pull on a walk, against that of an average row's edges
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,12 @@ class FusedGraph:
         n_columns: int | None = None,
         k: int = 8,
     ) -> Self:
+        """Fuse `n_graphs` anchor graphs on `n_columns` each; every node chooses k edges."""
         shuffled = rng.permutation(X.shape[0])  # ties must not follow the order of the file
         firsts, groups = group_twins(X, shuffled)
         rows, n, frame = shuffled[firsts], len(firsts), Frame.of(X)
         if n > 1:
-            count = min(CANDIDATES * k, n - 1)
+            count = min(_CANDIDATES * k, n - 1)
             rows, near, distances = near_neighbours(X, rows, count, frame, rng, backend)
         else:
             near, distances = np.zeros((1, 1), np.int32), np.ones((1, 1), np.float32)
@@ -54,42 +55,34 @@ class FusedGraph:
         nodes[rows] = np.arange(n)
         nodes[shuffled] = nodes[shuffled[firsts]][groups]
         k = min(k, near.shape[1])
-        reach = distances[:, k - 1].copy()
 
-        d = X.shape[1]
-        # A few of the columns of a sparse row would mostly all be zero.
-        usual = 0.7 * d if frame.centre is None else min(4 * d**0.5, 0.7 * d)
-        n_columns = n_columns or max(int(usual), min(d, 3))
-        n_anchors = min(max(int(0.3 * n), 3), _MOST_ANCHORS)
         plan = AnchorPlan.draw(
-            X, rng, n_graphs=n_graphs, n_columns=n_columns, n_anchors=n_anchors, kmeans_steps=STEPS
+            X,
+            rng,
+            n_graphs=n_graphs,
+            n_columns=n_columns or _usual_columns(X.shape[1], frame),
+            n_anchors=min(max(int(0.3 * n), 3), _MOST_ANCHORS),
         )
         points = frame.place(X, backend)
-        affinity = _fused_affinity(points, plan, rows, near)
-        affinity = (
-            affinity / np.maximum(affinity.max(axis=1, keepdims=True), 1e-30) + 1e-3
-        ) ** SHARPNESS
-        affinity *= np.exp(-DECAY * np.minimum(distances / np.maximum(reach[:, None], 1e-30), 20))
-        best = np.argsort(-affinity, axis=1, kind="stable")[:, :k]
-        near_kept, kept = (np.take_along_axis(part, best, 1) for part in (near, affinity))
-        chosen = neighbour_matrix(near_kept, kept / kept[:, :1], n)
-        back = chosen.T.tocsr()
-        weights = ONE_SIDED * (chosen + back) + (1 - 2 * ONE_SIDED) * (chosen * back).sqrt()
-
-        points = points.take(rows)
-        index = NeighbourIndex(frame, points.keep(points.as_targets()), rows, reach, k)
-        return cls(weights.astype(np.float64), nodes, near[:, :5].copy(), index)
+        weights = _edges(_fused_affinity(points, plan, rows, near), near, distances, k)
+        targets = points.keep(points.take(rows).as_targets())
+        index = NeighbourIndex(frame, targets, rows, distances[:, k - 1].copy(), k)
+        return cls(weights, nodes, near[:, :5].copy(), index)
 
     def spread(self, labels: np.ndarray, n_classes: int, backend: Backend) -> np.ndarray:
         """For each row, the chance (n, c) that a walk from it ends at a label of each class.
 
-        A row that no label reaches gets zeros. A label holds a walk about every other time, so
-        that a wrong one can be outvoted.
+        A row that no label reaches gets zeros. A label stops only some of the walks that meet
+        it, so that a wrong one can be outvoted.
         """
         known, n = labels >= 0, self.weights.shape[0]
         degrees = self.weights.sum(axis=1)
         cells = self.nodes[known] * n_classes + labels[known]
-        pull = np.bincount(cells, minlength=n * n_classes).reshape(n, n_classes) * degrees.mean()
+        pull = (
+            np.bincount(cells, minlength=n * n_classes).reshape(n, n_classes)
+            * _HOLD
+            * degrees.mean()
+        )
         matrix = sparse.diags_array((1 + _LEAK) * degrees + pull.sum(axis=1)) - self.weights
         scores = np.maximum(propagate(matrix.tocsr(), pull, backend, 1e-5)[0], 0)
         scores /= np.maximum(scores.sum(axis=1, keepdims=True), 1e-300)
@@ -107,7 +100,26 @@ class FusedGraph:
         return float(np.mean((cut + 1) / (pairs + 1)))
 
 
-STEPS = 1
+def _usual_columns(d: int, frame: Frame) -> int:
+    # A small share of the columns of a sparse row would mostly all be zero.
+    usual = 0.7 * d if frame.centre is None else min(4 * d**0.5, 0.7 * d)
+    return max(int(usual), min(d, 3))
+
+
+def _edges(
+    affinity: np.ndarray, near: np.ndarray, distances: np.ndarray, k: int
+) -> sparse.csr_array:
+    """Keep each row's k best candidates, and weaken the edges that are not mutual."""
+    strength = affinity / np.maximum(affinity.max(axis=1, keepdims=True), 1e-30) + 1e-3
+    strength **= _POWER
+    # Distance decides among rows that the anchors cannot tell apart.
+    reach = np.maximum(distances[:, k - 1 : k], 1e-30)
+    strength *= np.exp(-np.minimum(distances, 20 * reach) / (2 * reach))
+    best = np.argsort(-strength, axis=1, kind="stable")[:, :k]
+    near, strength = (np.take_along_axis(part, best, 1) for part in (near, strength))
+    chosen = neighbour_matrix(near, (strength / strength[:, :1]).astype(np.float64), len(near))
+    back = chosen.T.tocsr()
+    return _ONE_SIDED * (chosen + back) + (1 - 2 * _ONE_SIDED) * (chosen * back).sqrt()
 
 
 def _fused_affinity(

@@ -1,13 +1,12 @@
-"""A blend of a graph, a kernel and a mixture model that needs no tuning."""
+"""A blend of graph, kernel, linear and mixture models that needs no tuning."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
-from scipy import sparse
 from scipy.special import softmax
 from sklearn.base import clone
 
@@ -18,16 +17,17 @@ from rmg_cli.kernels.backend import Array, Backend
 from rmg_cli.kernels.serial_blas import serial_blas
 from rmg_cli.methods.base import SemiSupervisedClassifier
 from rmg_cli.methods.blend import Blend
-from rmg_cli.methods.experts import Components, KernelRidge
 from rmg_cli.methods.folds import Folds
 from rmg_cli.methods.fused_rmg import graph_opinion
-from rmg_cli.methods.inputs import UNLABELLED, random_generator
-from rmg_cli.methods.shares import balancing_bias
+from rmg_cli.methods.inputs import random_generator
+from rmg_cli.methods.kernel_ridge import KernelRidge
+from rmg_cli.methods.linear_models import Components, Linear
 
-AXES = 256
-ROUNDS = 2
-R0, RP, PK, PF, PM = 0.25, 2.0, 1.0, 0.5, 1.0
-MODELS = ("graph", "kernel", "focused kernel", "mixture")
+Model: TypeAlias = KernelRidge | Linear
+
+MODELS = ("graph", "kernel", "linear", "mixture")
+_AXES = 256
+_FAIR_CUT = 0.3  # a cut this rough, against random labels, makes the graph about one model's equal
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,14 @@ class _Structure:
     @classmethod
     def of(cls, X: Matrix, rng: np.random.Generator, backend: Backend) -> Self:
         graph = FusedGraph.of(X, rng, backend)
-        return cls(graph, Features.of(X, graph.index.frame, AXES, rng), rng)
+        return cls(graph, Features.of(X, graph.index.frame, _AXES, rng), rng)
 
 
 class AutoSSL(SemiSupervisedClassifier):
     """Four models, weighted by cross-validation on the labelled rows; nothing is left to tune.
 
-    They are `FusedRMG`'s graph, for data that lie along manifolds; kernel ridge regression, on
-    all columns alike and focused on the relevant ones; and a Gaussian mixture, for clusters.
+    They are `FusedRMG`'s graph, for data that lie along manifolds; kernel ridge regression
+    that finds the relevant columns; linear ridge regression; and a Gaussian mixture, for clusters.
     The weights are fitted to the held-out likelihood, which also calibrates the probabilities.
 
     Parameters
@@ -86,42 +86,36 @@ class AutoSSL(SemiSupervisedClassifier):
         graph, features = shared[0].graph, shared[0].features
         folds = Folds.draw(labels, deepcopy(shared[0].rng))
         rows = placed(features.rows(X[folds.rows]), backend)
-        roughness = partial(graph.roughness, folds.rows)
+        components = Components(rows, features.axes, backend)
+        blend_of = partial(Blend.fit, folds=folds, roughness=partial(graph.roughness, folds.rows))
+
+        def cross_validate(fit: Callable[[int, Backend], tuple[Model, Array]]) -> Model:
+            models, scores = zip(*backend.map(fit, range(len(folds))), strict=True)
+            opinions.append(np.array([backend.to_host(own) for own in scores], np.float32))
+            return models[0]
 
         self._graph_scores, opinion = graph_opinion(graph, labels, folds, backend)
-        kernels, opinions = _kernel_opinions(rows, folds, backend)
-        opinions = [opinion, *opinions]
-
+        opinions = [opinion]
         # With few labels the prior decides: the cleaner the graph's cut, the more it is believed.
-        scaled = (
-            3
-            * (opinion[0] - opinion[0].mean(0))
-            / (folds.unseen(opinion)[0].std(axis=0).mean() + 1e-12)
-        )
-        rough = roughness(scaled + balancing_bias(scaled, folds.counts / folds.counts.sum()))
-        prior = np.array([1 + (R0 / rough) ** RP, PK, PF, PM])
-        first = Blend.fit(opinions, prior[:3] / prior[:3].sum(), folds, roughness)
+        alone = blend_of(opinions, np.ones(1)).probabilities[0]
+        roughness = graph.roughness(folds.rows, alone) / (1 - folds.shares @ folds.shares)
+        prior = np.array([0.5 + (_FAIR_CUT / roughness) ** 2, 1, 1, 1])
 
-        components = Components(rows, features.axes, backend)
-        mixtures, opinion = zip(
-            *backend.map(
-                lambda fold, own: components.fit_mixture(
-                    folds.seen(fold), first.probabilities[fold], own
-                ),
-                range(len(folds)),
-            ),
-            strict=True,
+        kernel = cross_validate(lambda fold, own: KernelRidge.fit(rows, folds.seen(fold), own))
+        linear = cross_validate(lambda fold, own: components.ridge(folds.seen(fold), own))
+        start = blend_of(opinions, prior[:3]).probabilities
+        mixture = cross_validate(
+            lambda fold, own: components.mixture(folds.seen(fold), start[fold], own)
         )
-        blend = Blend.fit([*opinions, np.array(opinion)], prior / prior.sum(), folds, roughness)
+        blend = blend_of(opinions, prior)
 
         self._index, self._features = graph.index, features
-        self._models, self._slopes, self._bias = [*kernels, mixtures[0]], blend.slopes, blend.bias
+        self._models, self._slopes, self._bias = [kernel, linear, mixture], blend.slopes, blend.bias
         self.choices_ = {
             "weights": dict(zip(MODELS, blend.weights.round(2).tolist(), strict=True)),
             "balancing": round(blend.trust, 2),
             "folds": int(len(folds) - 1),
         }
-        self._rough = rough
         if len(folds.rows) < len(labels):
             probabilities = self._blend(X, self._graph_scores, np.float32, backend)
         else:
@@ -145,25 +139,3 @@ class AutoSSL(SemiSupervisedClassifier):
 
         logits = self._slopes[0] * graph_scores + self._features.apply(others, X, backend)
         return softmax(logits + self._bias, axis=1)
-
-
-def _kernel_opinions(
-    rows: Matrix, folds: Folds, backend: Backend
-) -> tuple[list[KernelRidge], list[np.ndarray]]:
-    """The plain and the focused kernel: fitted to all labels, and their opinions."""
-    is_sparse = sparse.issparse(rows)
-    spreads = None if is_sparse else backend.to_host(rows.var(axis=0)).astype(np.float64)
-
-    def fit(fold: int, own: Backend) -> tuple[list[KernelRidge], list[np.ndarray]]:
-        labels = folds.seen(fold)
-        known = np.flatnonzero(labels != UNLABELLED)
-        given = rows[known if is_sparse else own.asarray(known)]
-        plain = focused = KernelRidge.fit(given, labels[known], own)
-        for _ in range(0 if is_sparse else ROUNDS):
-            focused = focused.refocus(given, labels[known], spreads, own)
-        return [plain, focused], [
-            own.to_host(model.scores(rows, own)) for model in (plain, focused)
-        ]
-
-    models, scores = zip(*backend.map(fit, range(len(folds))), strict=True)
-    return models[0], list(np.array(scores, np.float64).swapaxes(0, 1))

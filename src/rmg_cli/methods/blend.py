@@ -6,15 +6,13 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_softmax, softmax
+from scipy.special import log_softmax, softmax
 
 from rmg_cli.methods.folds import Folds
-from rmg_cli.methods.shares import balancing_bias, prior_doubt, weigh_shares
+from rmg_cli.methods.shares import balancing_bias, judge_shares
 
-SHARPNESS = 2.5  # the sum of the weights that is expected of scores with unit spread
-PRIOR_LABELS = 4.0  # the prior weights count for as much as this many labels
-_FEWEST_TO_BALANCE = 20
-CUT, SHIFT, BT, BOTH = 15.0, 0.5, 3.0, 0.0
+_SHARPNESS = 2.5  # the sum of the weights that is expected of scores with unit spread
+_PRIOR_LABELS = 4.0  # the prior weights count for as much as this many labels
 
 
 @dataclass(frozen=True)
@@ -35,68 +33,49 @@ class Blend:
         folds: Folds,
         roughness: Callable[[np.ndarray], float],
     ) -> Self:
-        """`roughness` measures how badly classes for the sampled rows cut the graph."""
-        shares = folds.counts / folds.counts.sum()
-        labels = folds.labels[folds.held_out]
-        opinions = [each - each.mean(axis=2, keepdims=True) for each in opinions]
-        pools = [folds.unseen(each) for each in opinions]
-        spreads = np.sqrt([pool.var(axis=1).mean(axis=1) + 1e-18 for pool in pools])[
-            ..., None, None
-        ]
-        natural = np.array(opinions) / spreads  # (models, folds, rows, c)
-        pools = np.array(pools) / spreads
-        biases = np.array(
-            [[balancing_bias(BT * own, shares) / BT for own in pool] for pool in pools]
-        )
-        biases = biases[:, :, None]
+        """`prior` is the models' weight before any label is held out, in any unit.
 
-        def fit_weights(trust: float) -> np.ndarray:
-            held_out = [folds.out_of_fold(each) for each in natural + trust * biases]
-            return _fit_weights(np.stack(held_out, axis=2), labels, prior)
+        `roughness` measures how badly scores for the sampled rows cut the graph.
+        """
+        shares = folds.shares
+        scores = np.array(opinions)  # (models, folds, rows, c)
+        scores -= scores.mean(axis=3, keepdims=True)
+        unseen = np.array([folds.unseen(opinion) for opinion in scores])
+        spreads = np.sqrt(unseen.var(axis=2).mean(axis=2) + 1e-12)[:, :, None, None]
+        scores /= spreads
+        unseen /= spreads
+        biases = balancing_bias(_SHARPNESS * unseen, shares) / _SHARPNESS
 
-        weights = fit_weights(0.5)
-        logits, pool, bias = (np.tensordot(weights, part, 1) for part in (natural, pools, biases))
-        doubt, estimate = prior_doubt(folds.counts), shares
-        cut = CUT * np.log(roughness((logits + bias)[0]) / roughness(logits[0]))
-        if len(np.unique(labels)) == len(shares):
-            centred = folds.out_of_fold(logits - pool.mean(axis=1, keepdims=True))
-            evidence, estimate = weigh_shares(centred, labels, pool[0].var(axis=0).mean(), shares)
-            doubt += evidence + BOTH * cut
-        else:
-            doubt = cut - 2
-        trust = float(expit(-doubt)) * (pool.shape[1] >= _FEWEST_TO_BALANCE)
+        def blended(trust: float) -> list[np.ndarray]:
+            held_out = np.stack([folds.out_of_fold(each) for each in scores + trust * biases], 2)
+            weights = _fit_weights(held_out, folds.labels[folds.held_out], prior / prior.sum())
+            return [weights, *(np.tensordot(weights, part, 1) for part in (scores, unseen, biases))]
 
-        weights = fit_weights(trust)
-        logits, pool, bias = (np.tensordot(weights, part, 1) for part in (natural, pools, biases))
-        bias = (
-            trust * np.array([balancing_bias(own, shares) for own in pool])[:, None]
-            if FINAL
-            else trust * bias
-        )
-        bias += (1 - trust) * SHIFT * np.log(estimate / shares)
-        slopes = weights / spreads[:, 0, 0, 0]
-        return cls(
-            slopes, bias[0, 0], weights / weights.sum(), trust, softmax(logits + bias, axis=2)
-        )
+        _, logits, unseen_logits, bias = blended(trust=0.5)
+        harm = roughness(logits[0] + bias[0]) / roughness(logits[0])
+        trust, otherwise = judge_shares(logits, unseen_logits, harm, folds)
 
-
-FINAL = 1
+        weights, logits, unseen_logits, _ = blended(trust)
+        bias = trust * balancing_bias(unseen_logits, shares)
+        bias += (1 - trust) * np.log(otherwise / shares)
+        slopes, probabilities = weights / spreads[:, 0, 0, 0], softmax(logits + bias, axis=2)
+        return cls(slopes, bias[0, 0], weights / weights.sum(), trust, probabilities)
 
 
 def _fit_weights(scores: np.ndarray, labels: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """The likeliest positive weights for held-out `scores` (rows, c, models)."""
-    right = scores[np.arange(len(labels)), labels].sum(axis=0)
+    if len(labels) == 0:
+        return _SHARPNESS * prior
+    scores, truth = scores.astype(np.float64), (np.arange(len(labels)), labels)
+    right = scores[truth].sum(axis=0)
 
     def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
         weights = np.exp(logs)
-        parts, excess = weights / weights.sum(), np.log(weights.sum() / SHARPNESS)
-        log_p = log_softmax(scores @ weights, axis=1)
-        value = -log_p[np.arange(len(labels)), labels].sum()
+        parts, excess = weights / weights.sum(), np.log(weights.sum() / _SHARPNESS)
+        log_p = log_softmax(np.tensordot(scores, weights, 1), axis=1)
+        value = excess**2 - _PRIOR_LABELS * prior @ np.log(parts) - log_p[truth].sum()
         slope = (np.tensordot(np.exp(log_p), scores, 2) - right) * weights
-        value += excess**2 - PRIOR_LABELS * prior @ np.log(parts)
-        return value, slope + 2 * excess * parts - PRIOR_LABELS * (prior - parts)
+        return value, slope + 2 * excess * parts - _PRIOR_LABELS * (prior - parts)
 
-    start = np.log(SHARPNESS * prior)
-    if len(labels) == 0:
-        return np.exp(start)
+    start = np.log(_SHARPNESS * prior)
     return np.exp(minimize(loss, start, jac=True, bounds=[(-12, 6)] * len(prior)).x)

@@ -14,7 +14,7 @@ _ENOUGH_HELD_OUT = 1500  # once this many labels have been held out, no more fol
 
 @dataclass(frozen=True)
 class Folds:
-    """Fold 0 sees every label. An *opinion* is an array (folds, sampled rows, c) of scores."""
+    """Fold 0 sees every label. An *opinion* holds scores: float32 (folds, sampled rows, c)."""
 
     rows: np.ndarray  # the sample, in random order
     labels: np.ndarray  # its labels
@@ -47,8 +47,9 @@ class Folds:
         return np.flatnonzero(self.hidden_in)
 
     @property
-    def counts(self) -> np.ndarray:
-        return np.bincount(self.labels[self.labels != UNLABELLED])
+    def shares(self) -> np.ndarray:
+        counts = np.bincount(self.labels[self.labels != UNLABELLED])
+        return counts / counts.sum()
 
     def hidden(self, fold: int) -> np.ndarray:
         return np.flatnonzero((self.hidden_in == fold) & (fold > 0))

@@ -21,14 +21,14 @@ def graph_opinion(
     graph: FusedGraph, labels: np.ndarray, folds: Folds, backend: Backend
 ) -> tuple[np.ndarray, np.ndarray]:
     """The graph's scores for all rows from all labels, and its opinion of the sampled rows."""
-    n_classes = len(folds.counts)
+    n_classes = len(folds.shares)
     scores = graph.spread(labels, n_classes, backend)
     opinion = [scores[folds.rows]]
     for fold in range(1, len(folds)):
         seen = labels.copy()
         seen[folds.rows[folds.hidden(fold)]] = UNLABELLED
         opinion.append(graph.spread(seen, n_classes, backend)[folds.rows])
-    return scores, np.array(opinion)
+    return scores, np.array(opinion, np.float32)
 
 
 class FusedRMG(SemiSupervisedClassifier):

@@ -1,0 +1,88 @@
+"""FusedRMG and AutoSSL against the best of eight peers, on identical splits.
+
+Usage: python benchmarks/accuracy/compare.py [PROTOCOL]...
+The peers take most of an hour, so their scores are kept in results/accuracy_peers.json.
+"""
+
+import json
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from protocols import TASKS, error_ratio
+
+from rmg_cli import RMG, AutoSSL, FusedRMG, Poisson
+
+STORE = Path("results/accuracy_peers.json")
+OURS = {
+    "Poisson": lambda run: Poisson(),
+    "RMG": lambda run: RMG(random_state=run),
+    "FusedRMG": lambda run: FusedRMG(random_state=run),
+    "AutoSSL": lambda run: AutoSSL(random_state=run),
+}
+
+
+def peer_scores(task):
+    stored = json.loads(STORE.read_text()) if STORE.exists() else {}
+    key = f"{task.protocol}|{task.dataset}"
+    if key not in stored:
+        from peers import PEERS
+
+        stored[key] = {
+            name: np.mean([task.accuracy(label(task, y), y) for y in task.splits()])
+            for name, label in PEERS.items()
+        }
+        STORE.parent.mkdir(exist_ok=True)
+        STORE.write_text(json.dumps(stored, indent=1))
+    return stored[key]
+
+
+def calibration_error(probabilities, truth):
+    """The mean gap between confidence and accuracy, in 15 bins of equal width."""
+    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
+    bins = np.minimum(15 * confidence, 14).astype(int)
+    return np.abs(np.bincount(bins, confidence - right)).sum() / len(truth)
+
+
+def measure(task):
+    peers, runs = peer_scores(task), []
+    for run, y in enumerate(task.splits()):
+        models = {name: make(run).fit(task.data.X, y) for name, make in OURS.items()}
+        runs.append({name: task.accuracy(own.transduction_, y) for name, own in models.items()})
+        auto = models["AutoSSL"]
+        probabilities = np.zeros((len(y), len(task.data.classes)))
+        probabilities[:, auto.classes_] = auto.label_distributions_
+        runs[-1]["ECE"] = calibration_error(probabilities[y < 0], task.data.y[y < 0])
+    best, means = max(peers, key=peers.get), pd.DataFrame(runs).mean()
+    row = {"Set": task.dataset, "Group": task.group, "Peer": best, "Best peer": peers[best]}
+    return (
+        row
+        | dict(means[list(OURS)])
+        | {"Lead": means["AutoSSL"] - peers[best], "ECE": means["ECE"]}
+    )
+
+
+def summary(table):
+    groups = {"all real sets": table[table["Group"] != "generated"]}
+    groups |= dict(list(table.groupby("Group", sort=False)))
+    return pd.DataFrame(
+        {"Sets": group, "Best peer": f"{own['Best peer'].mean():.1f}"}
+        | {
+            name: f"{own[name].mean():.1f} ({error_ratio(own[name], own['Best peer']):.2f})"
+            for name in OURS
+        }
+        for group, own in groups.items()
+    )
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    for protocol in sys.argv[1:] or dict.fromkeys(task.protocol for task in TASKS):
+        table = pd.DataFrame(measure(task) for task in TASKS if task.protocol == protocol)
+        print(f"## {protocol}\n")
+        print(table.to_markdown(index=False, floatfmt=[".1f"] * 8 + ["+.1f", ".3f"]), end="\n\n")
+        print(
+            summary(table).to_markdown(index=False, disable_numparse=True), end="\n\n", flush=True
+        )

@@ -1,0 +1,94 @@
+"""AutoSSL's kernel model, which learns which columns matter. A fitted one is on the host."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from rmg_cli.graphs.features import placed, times
+from rmg_cli.graphs.points import Matrix
+from rmg_cli.kernels.backend import Array, Backend
+from rmg_cli.methods.base import one_hot
+from rmg_cli.methods.inputs import UNLABELLED
+
+_MOST_CENTRES = 1024
+_PROBES = 256  # the labelled rows at which the fitted function's slopes are measured
+_RIDGE = 0.03
+_ROUNDS = 2
+
+
+@dataclass(frozen=True)
+class KernelRidge:
+    """Ridge regression with the kernel exp(−distance), on columns weighted by their relevance."""
+
+    relevance: np.ndarray | None  # (d,), or None for equal weights
+    centres: Matrix  # (m, d), weighted
+    coefficients: np.ndarray  # (m, c)
+    shares: np.ndarray  # (c,)
+
+    @classmethod
+    def fit(cls, rows: Matrix, labels: np.ndarray, backend: Backend) -> tuple[Self, Array]:
+        """The model, and its scores for `rows`, which are placed and in random order.
+
+        Each round weights the columns by the last fit's slopes along them, as in a recursive
+        feature machine (Radhakrishnan et al. 2024). Sparse rows keep equal weights.
+        """
+        known, dense = np.flatnonzero(labels != UNLABELLED), not sparse.issparse(rows)
+        given, Y = (
+            rows[backend.asarray(known) if dense else known],
+            one_hot(labels[known], labels.max() + 1),
+        )
+        model = cls._solve(given, Y, None, backend)
+        for _ in range(_ROUNDS * dense):
+            relevance = model._slopes(backend) + 1e-20
+            variances = backend.to_host(rows[:_MOST_CENTRES].var(axis=0)) + 1e-12
+            relevance *= np.sqrt(variances.sum() / (variances @ relevance**2))
+            model = cls._solve(given, Y, relevance.astype(np.float32), backend)
+        return model, model.scores(rows, backend)
+
+    @classmethod
+    def _solve(
+        cls, rows: Matrix, Y: np.ndarray, relevance: np.ndarray | None, backend: Backend
+    ) -> Self:
+        xp, shares = backend.xp, Y.mean(axis=0)
+        rows = _weighted(rows, relevance, backend)
+        centres, targets = rows[:_MOST_CENTRES], backend.asarray(Y - shares)
+        K, m = xp.exp(-_distances(rows, centres, backend)).astype(np.float64), centres.shape[0]
+        system = K[:m] + _RIDGE * xp.eye(m)
+        if m < len(Y):  # Nyström's approximation, which is linear in the number of labels
+            system, targets = K.T @ K + _RIDGE * system, K.T @ targets
+        coefficients = backend.to_host(xp.linalg.solve(system, targets))
+        centres = centres if sparse.issparse(centres) else backend.to_host(centres).copy()
+        return cls(relevance, centres, coefficients.astype(np.float32), shares.astype(np.float32))
+
+    def _slopes(self, backend: Backend) -> np.ndarray:
+        """The root sum of squares of the fitted function's slope along each unweighted column."""
+        xp, centres = backend.xp, backend.asarray(self.centres)
+        probes = centres[:_PROBES]
+        distances = _distances(probes, centres, backend)
+        pull = xp.exp(-distances) / (distances + 0.02)
+        pull *= 1 - xp.eye(*pull.shape, dtype=np.float32)  # a kernel has no slope at its centre
+        squares = xp.zeros(centres.shape[1])
+        for column in backend.asarray(self.coefficients.T):
+            own = pull * column
+            squares += ((own.sum(axis=1, keepdims=True) * probes - own @ centres) ** 2).sum(axis=0)
+        return np.sqrt(backend.to_host(squares)) * (1 if self.relevance is None else self.relevance)
+
+    def scores(self, rows: Matrix, backend: Backend) -> Array:
+        xp, rows = backend.xp, _weighted(rows, self.relevance, backend)
+        K = _distances(rows, placed(self.centres, backend), backend)
+        xp.exp(xp.negative(K, out=K), out=K)
+        return K @ backend.asarray(self.coefficients) + backend.asarray(self.shares)
+
+
+def _weighted(rows: Matrix, relevance: np.ndarray | None, backend: Backend) -> Matrix:
+    return rows if relevance is None else rows * backend.asarray(relevance)
+
+
+def _distances(rows: Matrix, centres: Matrix, backend: Backend) -> Array:
+    """Distances between placed rows, scaled so that two typical ones are 1 apart."""
+    squares = times(rows, -centres.T, backend)
+    squares += backend.asarray((rows * rows).sum(axis=1) / 2)[:, None]
+    squares += backend.asarray((centres * centres).sum(axis=1) / 2)
+    return backend.xp.sqrt(backend.xp.maximum(squares, 0, out=squares), out=squares)
