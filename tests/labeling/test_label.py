@@ -67,6 +67,16 @@ def test_a_method_never_sees_the_labels_that_it_is_scored_on():
     assert (found.tested, found.correct, found.commonest, found.untested) == (20, 0, 10, 1)
 
 
+def test_a_fit_that_breaks_down_is_not_passed_off_as_labels():
+    class Broken(BaseEstimator):
+        def fit(self, X, y):
+            self.label_distributions_ = np.full((3, 2), np.nan)
+            return self
+
+    with pytest.raises(InputError, match="Broken failed"):
+        predict(Broken(), np.eye(3), np.array([0, 1, -1]), 0, lambda step: None)
+
+
 def test_the_interval_is_the_exact_binomial_one():
     assert interval(20, 20) == pytest.approx((0.025 ** (1 / 20), 1))
 

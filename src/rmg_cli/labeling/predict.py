@@ -52,6 +52,8 @@ def predict(
         warnings.simplefilter("always", UserWarning)
         model = next(fits)
     probabilities = model.label_distributions_[np.argsort(order)]
+    if not np.isfinite(probabilities).all():  # or argmax would name the first class
+        raise InputError(f"{type(estimator).__name__} failed on this table; try another --method")
     choices = getattr(model, "choices_", {})
     del model
 
