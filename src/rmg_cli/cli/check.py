@@ -14,7 +14,7 @@ def check(
     configs: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[CONFIG]...",
+            metavar="CONFIG",
             help="Config files or shipped names.",
             show_default="each one that has a reference",
         ),
@@ -26,8 +26,8 @@ def check(
 ) -> None:
     """Run again, never from the store, and compare with the stored results.
 
-    A cell fails if it is missing, or if its mean accuracy moved by more than one point
-    (on small data sets, two rows a run). Timings never fail.
+    A cell fails if it is missing, or if its mean accuracy moved by more than
+    one point (on small data sets, two rows a run). Timings never fail.
     """
     from rmg_cli.report.regression import check_config, configs_to_check, update_reference
 

@@ -13,7 +13,7 @@ def register(app: typer.Typer) -> None:
 def report(
     folders: Annotated[
         list[Path],
-        typer.Argument(metavar="DIR...", help="Result folders, or a folder that holds them."),
+        typer.Argument(metavar="DIR", help="Result folders, or a folder that holds them."),
     ],
     out: Annotated[
         Path | None,
