@@ -46,6 +46,14 @@ class Crash(Centroid):
         os._exit(3)
 
 
+class Interrupted(Centroid):
+    def fit(self, X, y):
+        try:
+            raise KeyboardInterrupt
+        except KeyboardInterrupt as interrupt:
+            raise SystemError("as compiled code reports it") from interrupt
+
+
 class Chatty(Centroid):
     def fit(self, X, y):
         print("chatter")

@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from rmg_cli.datasets import Dataset
 from rmg_cli.errors import InputError
 from rmg_cli.experiment import machine
 from rmg_cli.experiment.record import read_record
@@ -138,6 +139,10 @@ def test_a_cluster_loses_no_trial_with_a_worker(start, run, slow, monkeypatch):
 
         threading.Thread(target=watch, daemon=True).start()
 
+    sendings = []
+    monkeypatch.setattr(
+        Dataset, "__getstate__", lambda d: sendings.append(1) or vars(d), raising=False
+    )
     slow |= {"runs": 60}
     kill_once_stored(20, workers[0])
     rows = run(**slow, cluster=address)
@@ -145,6 +150,7 @@ def test_a_cluster_loses_no_trial_with_a_worker(start, run, slow, monkeypatch):
     assert rows["accuracy"].tolist() == run(runs=60)["accuracy"].tolist()
     assert {json.loads(c)["pid"] for c in rows["choices"]} == {worker.pid for worker in workers}
     assert set(rows["threads"]) == {1}
+    assert 1 <= len(sendings) <= 3  # Dask may pickle once more to check
 
     # One worker is enough, and trials still run there.
     rows = run(seed=1, cluster=address)
@@ -154,17 +160,28 @@ def test_a_cluster_loses_no_trial_with_a_worker(start, run, slow, monkeypatch):
         patch.setitem(machine.software(), "numpy", "0")
         run(cluster=address)
 
+    Path("helper.py").write_text("A = 1")
+    Path("mine.py").write_text(Path("mine.py").read_text() + "import helper")
+    run(cluster=address)
+    Path("helper.py").write_text("A = 2")
+    with pytest.raises(InputError, match=r"has helper .* restart it"):
+        run(cluster=address)
+    Path("helper.py").write_text("A = 1")
+
     kill_once_stored(stored() + 3, scheduler)
     with pytest.raises(InputError, match="lost the Dask scheduler"):
         run(**slow, seed=2, cluster=address)
 
 
-def test_an_unreachable_scheduler_is_a_clear_error(rmg, write_config, monkeypatch):
+@pytest.mark.parametrize("listens", [False, True])
+def test_an_unreachable_scheduler_is_a_clear_error(rmg, write_config, monkeypatch, listens):
     pytest.importorskip("distributed")
     monkeypatch.setattr("rmg_cli.experiment.cluster.CONNECT_SECONDS", 0.2)
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{closed.getsockname()[1]}"
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        if listens:
+            silent.listen()
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
         result = rmg("run", write_config(), "--cluster", address)
     assert result.status == 2 and result.err.count("\n") == 1
     assert f"cannot reach a Dask scheduler at {address}" in result.err

@@ -57,6 +57,11 @@ def test_a_failed_trial_is_reported_and_stops_nothing(rmg, write_config, own):
     assert read_record(Path("results/study")).rows["status"].tolist() == 3 * ["failed"] + ["ok"]
 
 
+def test_ctrl_c_inside_compiled_code_stops_the_run(rmg, write_config, own):
+    result = rmg("run", write_config(methods=own("Interrupted")))
+    assert result.status == 130 and "resume" in result.err
+
+
 @pytest.mark.parametrize("keys", [{}, {"methods": [], "tables": "shapes"}])
 def test_a_set_that_cannot_be_had_is_named_and_the_others_run(rmg, write_config, monkeypatch, keys):
     monkeypatch.setenv("RMG_DATA_MIRROR", str(Path.cwd()))

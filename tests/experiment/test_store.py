@@ -54,15 +54,15 @@ def test_changed_data_under_the_same_name_is_another_trial(run):
 
 def test_the_key_covers_a_users_file_and_what_it_imports(run):
     source = Path("mine.py").read_text()
-    Path("helper.py").write_text("import deeper")
+    Path("lazily.py").write_text("import deeper")
     Path("deeper.py").write_text("A = 1")
     keys = [run()["key"][0]]
-    Path("mine.py").write_text(source + "\ndef later():\n    import helper\n")
+    Path("mine.py").write_text(source + "\ndef later():\n    import lazily\n")
     keys.append(run()["key"][0])
     Path("deeper.py").write_text("A = 2")
     keys.append(run()["key"][0])
     assert len(set(keys)) == 3
-    assert "helper" not in sys.modules
+    assert "lazily" not in sys.modules
 
 
 @pytest.mark.parametrize("pattern", ["methods/*.py", "graphs/*.py", "kernels/*/*.py", "**/*.cu"])

@@ -1,5 +1,8 @@
 """`rmg run`: run an experiment, then print and write its tables."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -57,14 +60,15 @@ def run(
 
 def carry_out(options: dict[str, Any], sweep: tuple[list[str], list[str]] | None = None) -> None:
     """Do what `run`'s options say; `rmg sweep` adds its parameters and their values."""
-    import yaml
+    with _importing():
+        import yaml
 
-    from rmg_cli.errors import InputError
-    from rmg_cli.experiment.progress import say
-    from rmg_cli.experiment.request import Request
-    from rmg_cli.experiment.runner import count_trials, run_experiment
-    from rmg_cli.experiment.schema import FILE_KEYS
-    from rmg_cli.report import publish
+        from rmg_cli.errors import InputError
+        from rmg_cli.experiment.progress import say
+        from rmg_cli.experiment.request import Request
+        from rmg_cli.experiment.runner import count_trials, run_experiment
+        from rmg_cli.experiment.schema import FILE_KEYS
+        from rmg_cli.report import publish
 
     where = {key: options[key] for key in ("jobs", "cluster")}
     if where["jobs"] == 0 or (where["cluster"] and where["jobs"] != 1):
@@ -90,4 +94,16 @@ def carry_out(options: dict[str, Any], sweep: tuple[list[str], list[str]] | None
         raise
     publish(out)
     say(f"Results are in {out}")
+    gc.freeze()  # spares the interpreter a last search for garbage
     raise typer.Exit(0 if record.complete else 1)
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Hide the libraries' objects from the collector, whose passes over them would be timed."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

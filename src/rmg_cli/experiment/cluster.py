@@ -1,23 +1,24 @@
 """Running trials on a Dask cluster, through joblib's back end."""
 
+import asyncio
 import logging
 import os
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError
+from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, Self
 
 import joblib
-from distributed import Client, get_worker
+from distributed import Client, Security, get_worker, rpc
 from joblib._dask import DaskDistributedBackend
 from threadpoolctl import threadpool_limits
 
 from rmg_cli.datasets import Dataset
 from rmg_cli.errors import InputError
-from rmg_cli.experiment.code import describe
+from rmg_cli.experiment.code import Code, describe
 from rmg_cli.experiment.dispatch import WARMED_IN_WORKER, Finished, Processes
 from rmg_cli.experiment.machine import Machine, software
 from rmg_cli.experiment.trial import Trial, run_trial
@@ -25,6 +26,7 @@ from rmg_cli.experiment.trial import Trial, run_trial
 CONNECT_SECONDS = 3
 WORKER_SECONDS = 15
 _ONE_AT_A_TIME = threading.Lock()
+_IMPORTED: dict[str, str] = {}
 
 # The versions to have, how many workers share each worker's host, and whether to try the GPU.
 Terms = tuple[dict[str, str], dict[str, int], bool]
@@ -34,13 +36,17 @@ class _Backend(DaskDistributedBackend):
     """joblib's back end waits for ever on a task that Dask gave up; this one reports it."""
 
     def submit(self, func: Any, callback: Any = None) -> Any:
+        def report(done: Future[Any]) -> None:
+            lost = done.exception() or isinstance(done.result(), CancelledError)
+            callback(BrokenExecutor() if lost else done.result())
+
         future = super().submit(func, lambda result: None)
-        future.add_done_callback(lambda done: callback(done.exception() or done.result()))
+        future.add_done_callback(report)
         return future
 
     def retrieve_result_callback(self, out: Any) -> Any:
         if isinstance(out, BaseException):
-            raise BrokenExecutor(describe(out))
+            raise out
         return super().retrieve_result_callback(out)
 
     def effective_n_jobs(self, n_jobs: int) -> int:
@@ -56,6 +62,8 @@ class Cluster(Processes):
 
     def __enter__(self) -> Self:
         with self._explaining("cannot reach a Dask scheduler"):
+            # Client's own timeout does not cover a port that accepts and then says nothing.
+            asyncio.run(asyncio.wait_for(_greet(self.address), CONNECT_SECONDS))
             self.client = Client(self.address, timeout=CONNECT_SECONDS, set_as_default=False)
         try:
             self._wait_for_a_worker()
@@ -99,7 +107,10 @@ class Cluster(Processes):
     def backend(self, data: Sequence[Dataset]) -> Iterator[None]:
         self._wait_for_a_worker()
         with self._explaining("cannot send the data to the cluster"):
-            backend = _Backend(client=self.client, scatter=list(data))
+            # joblib's own scatter names data by content, which races with the release of a copy.
+            sent = self.client.scatter(list(data), broadcast=True, hash=False)
+        backend = _Backend(client=self.client)
+        backend.data_futures = dict(zip(map(id, data), sent, strict=True))
         with joblib.parallel_config(backend, n_jobs=-1):
             yield
 
@@ -108,19 +119,36 @@ class Cluster(Processes):
         return joblib.delayed(_run_on_worker)((at, trial, self._terms()), data)
 
 
+async def _greet(address: str) -> None:
+    async with rpc(address, connection_args=Security().get_connection_args("client")) as peer:
+        if (kind := (await peer.identity())["type"]) != "Scheduler":
+            raise ValueError(f"a {kind} answers there")
+
+
 def _host_name(dask_worker: Any) -> str:
     return dask_worker.ip
 
 
-def _survey(terms: Terms, dask_worker: Any) -> Machine:
-    """Describe a worker. Other versions would give other results under the same keys."""
-    expected, sharing, try_gpu = terms
+def _require_same(expected: dict[str, str], found: dict[str, str], worker: Any) -> None:
+    """Other versions would give other results under the same keys."""
     for name, version in expected.items():
-        if (found := software().get(name)) != version:
+        if found.get(name) != version:
             raise InputError(
-                f"worker {dask_worker.address} has {name} {found}, not {version}; "
-                "install the same versions there, and restart it"
+                f"worker {worker.address} has {name} {found.get(name, 'missing')}, not {version}; "
+                "install the same there, and restart it"
             )
+
+
+@cache
+def _note_imports(code: Code) -> None:
+    # A worker keeps running a module as it first imported it, however its file changes.
+    for package, state in code.imports().items():
+        _IMPORTED.setdefault(package, state)
+
+
+def _survey(terms: Terms, dask_worker: Any) -> Machine:
+    expected, sharing, try_gpu = terms
+    _require_same(expected, software(), dask_worker)
     # A worker that joined late does not know how many share its host.
     fair_share = joblib.cpu_count() // sharing.get(dask_worker.address, joblib.cpu_count())
     return _machine(max(1, min(dask_worker.state.nthreads, fair_share)), try_gpu)
@@ -133,6 +161,9 @@ def _run_on_worker(task: tuple[int, Trial, Terms], data: Dataset) -> Finished:
     at, trial, terms = task
     with _ONE_AT_A_TIME:
         machine = _survey(terms, get_worker())
+        for recipe in trial.method.recipe.family():
+            _note_imports(recipe.code)
+        _require_same(trial.method.imports, _IMPORTED, get_worker())
         with _threads_limited(machine.threads), joblib.parallel_config("threading"):
             return at, machine, run_trial(trial, data, machine.threads, WARMED_IN_WORKER)
 

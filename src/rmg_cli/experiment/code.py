@@ -27,7 +27,7 @@ def digest(*parts: Any) -> str:
 
 def describe(error: BaseException) -> str:
     """An exception in one line."""
-    return " ".join(f"{type(error).__name__}: {error}".split())
+    return " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")
 
 
 @dataclass(frozen=True)
@@ -74,16 +74,19 @@ class Code:
         except (Exception, SystemExit) as error:
             raise InputError(f"cannot load {self.name}: {describe(error)}") from error
 
-    def source_digest(self) -> str:
-        """Covers the code and all it imports: by text, or by version where it is installed."""
+    def text_digest(self) -> str:
+        return hashlib.sha256(self.text or b"").hexdigest()
+
+    def imports(self) -> dict[str, str]:
+        """What the code imports: each package's version if installed, or else its digest."""
         if self.name in METHODS:
-            return ""  # own_source_digest is in every key
+            return {}  # own_source_digest is in every key
         self.load()
         found: dict[str, str] = {}
         where = self._parts()[0]
         for module in [where] if self.text is None else _imports(self.text):
             _trace(module.partition(".")[0], found)
-        return digest(hashlib.sha256(self.text or b"").hexdigest(), found)
+        return found
 
     def _parts(self) -> tuple[str, str]:
         where, _, attribute = self.name.rpartition(":" if ":" in self.name else ".")

@@ -100,7 +100,9 @@ def _variants(
     # Under the config's `device: cuda`, a user's method may stay on the CPU; its rows say so.
     lenient = device == "cuda" and entry.device != "cuda" and not is_built_in(base.code.load())
     gpu_libraries = sorted({m.gpu_library for m in machines}) if device == "cuda" else []
-    sources = [recipe.code.source_digest() for recipe in base.family()]
+    codes = [recipe.code for recipe in base.family()]
+    imports = {package: state for code in codes for package, state in code.imports().items()}
+    sources = [imports, [code.text_digest() for code in codes]]
     grid = {p: values for p, values in config.sweep.items() if p in base.names()}
     for values in itertools.product(*grid.values()):
         recipe, point = base, dict(zip(grid, values, strict=True))
@@ -117,6 +119,7 @@ def _variants(
             may_fall_back=lenient,
             swept={column_for(param): _as_text(value) for param, value in point.items()},
             params=json.dumps(recipe.resolved(), sort_keys=True),
+            imports=imports,
             key=digest(plain(recipe), sources, settings),
         )
 

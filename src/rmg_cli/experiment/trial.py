@@ -3,7 +3,7 @@
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any
@@ -32,6 +32,7 @@ class Method:
     may_fall_back: bool
     swept: dict[str, str]
     params: str  # JSON, with defaults
+    imports: dict[str, str]
     key: str
 
 
@@ -84,12 +85,21 @@ def run_trial(trial: Trial, data: Dataset, threads: int, warmed: set[Any]) -> Ou
             warnings.simplefilter("always")
             outcome = _run(trial, data, threads, warmed)
     except (Exception, SystemExit) as error:
+        _pass_on_interrupt(error)
         return Outcome.unfinished(Status.FAILED, describe(error))
     said = (w for w in caught if not issubclass(w.category, DeprecationWarning | ResourceWarning))
     outcome.columns["note"] = "; ".join(
         dict.fromkeys(" ".join(str(w.message).split()) for w in said)
     )
     return outcome
+
+
+def _pass_on_interrupt(error: BaseException | None) -> None:
+    """Compiled code turns Ctrl-C into an error of its own, which is no failure of the trial."""
+    while error is not None:
+        if isinstance(error, KeyboardInterrupt):
+            raise error
+        error = error.__context__
 
 
 def _run(trial: Trial, data: Dataset, threads: int, warmed: set[Any]) -> Outcome:
@@ -106,8 +116,11 @@ def _run(trial: Trial, data: Dataset, threads: int, warmed: set[Any]) -> Outcome
         warmed.add(kind)
         first_of_class = np.unique(shown[order], return_index=True)[1]
         few = order[np.union1d(np.arange(min(WARM_UP_ROWS, len(order))), first_of_class)]
-        with suppress(Exception), warnings.catch_warnings(action="ignore"):
-            _fit(trial, data, shown, order if on_gpu else few, threads)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                _fit(trial, data, shown, order if on_gpu else few, threads)
+        except Exception as error:  # the settings may need more rows than these
+            _pass_on_interrupt(error)
 
     with _watch_for_compiling() as compiled:
         model, labels, seconds = _fit(trial, data, shown, order, threads)
