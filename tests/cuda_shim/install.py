@@ -42,7 +42,7 @@ def simulate_gpu(monkeypatch):
             monkeypatch.setattr(module, "cupy", fake)
     package.launch.cuda_kernel.cache_clear()
     monkeypatch.setattr(package, "obstacle", lambda: None)
-    monkeypatch.setattr(package.backend, "_SOLVER_THREADS", 16)  # each is a coroutine here
+    monkeypatch.setattr(package.backend, "_MOST_THREADS", 16)  # each is a coroutine here
     monkeypatch.setattr(package.backend.CudaBackend, "xp", fake)
     monkeypatch.setattr(
         package.backend.CudaBackend, "sparse", SimpleNamespace(csr_matrix=DeviceCsr)

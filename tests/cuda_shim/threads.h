@@ -23,6 +23,12 @@ static float __int_as_float(int bits) {
     return value;
 }
 
+static int __float_as_int(float value) {
+    int bits;
+    std::memcpy(&bits, &value, 4);
+    return bits;
+}
+
 template <class T> T atomicAdd(T* cell, T value) {
     const T old = *cell;
     *cell += value;

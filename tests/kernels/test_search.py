@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
+from rmg_cli.graphs.points import SparsePoints
 from rmg_cli.kernels import get_backend
 
 
@@ -71,12 +72,17 @@ def test_self_search(backend, n, width):
         assert_array_equal(backend.to_host(part)[0], expected)
 
 
-def test_sparse_search(backend):
+@pytest.mark.parametrize("m", [4, 45])
+def test_sparse_search(backend, m):
     rng = np.random.default_rng(0)
-    rows, targets = (rng.poisson(0.05, (n, 80)).astype(float) for n in (70, 45))
-    found = backend.nearest_sparse(sparse.csr_array(rows), sparse.csr_array(targets), 4)
-    for part, expected in zip(found, by_sorting(rows, targets, 4), strict=True):
-        assert_array_equal(backend.to_host(part)[0], expected)
+    X = rng.poisson(0.05, (70, 80)).astype(float)
+    columns, picked = np.argsort(rng.random((3, 80)))[:, :30], rng.integers(0, 70, (3, m))
+    view = SparsePoints(backend, sparse.csr_array(X)).view(columns, backend)
+    found = view.nearest(view.pick(picked), 4)
+    for graph, own in enumerate(columns):
+        expected = by_sorting(X[:, own], X[picked[graph]][:, own], 4)
+        for part, right in zip(found, expected, strict=True):
+            assert_array_equal(backend.to_host(part)[graph], right)
 
 
 def test_an_exact_search_does_not_depend_on_the_other_rows():

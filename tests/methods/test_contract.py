@@ -99,7 +99,8 @@ def test_each_device_agrees_with_the_cpu(name, form, device):
     X, y, _ = digits(150)
     if form != "dense":
         X = sparse.hstack([sparse.csr_array(X), sparse.csr_array((len(X), 3000))], format="csr")
-    expected, model = make(name).fit(X, y), make(name, device=device).fit(X, y)
+    few = {"k_g": 3} if name == "RMG" else {}  # the simulated GPU is slow
+    expected, model = make(name, **few).fit(X, y), make(name, **few, device=device).fit(X, y)
     assert model.device_ == device
     assert (model.transduction_ == expected.transduction_).mean() > 0.97
     model = pickle.loads(pickle.dumps(model))

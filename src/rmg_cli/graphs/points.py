@@ -1,16 +1,17 @@
 """The rows of X as the kernels want them: dense or sparse, on a device."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from rmg_cli.kernels.backend import Array, Backend, Found
+from rmg_cli.kernels.backend import Array, Backend, Blocks, Found
 from rmg_cli.kernels.cpu.rows import fingerprints
 
 Matrix: TypeAlias = Any  # a NumPy array or a SciPy CSR array, of floats
-Targets: TypeAlias = Any  # an array (B, w, m) for dense points; a list of CSR arrays for sparse
+Targets: TypeAlias = Any  # an array (B, w, m) for dense points; `SparseTargets` for sparse ones
 
 _SPARSE_WIDTH, _SPARSE_DENSITY = 1000, 0.02
 # Training rows are scaled to within 2^30, so float32 squares neither overflow nor vanish.
@@ -132,64 +133,98 @@ class DensePoints:
 
 
 @dataclass(frozen=True)
+class SparseTargets:
+    """B sets of m targets. Each graph has its own w of the B w columns."""
+
+    by_column: sparse.csr_array  # (B w, B m)
+    norms: np.ndarray  # (B, m): squared lengths; infinite for an unused target
+
+    @classmethod
+    def of(cls, rows: sparse.csr_array, n_graphs: int) -> Self:
+        return cls(rows.T.tocsr(), rows.power(2).sum(axis=1).reshape(n_graphs, -1))
+
+    def __getitem__(self, graphs: slice) -> Self:
+        n_graphs, m = self.norms.shape
+        (start, stop, _), w = graphs.indices(n_graphs), self.by_column.shape[0] // n_graphs
+        if stop - start == n_graphs:
+            return self
+        return type(self)(
+            self.by_column[start * w : stop * w, start * m : stop * m], self.norms[graphs]
+        )
+
+
+@dataclass(frozen=True)
 class SparsePoints:
     """The same operations on wide, mostly zero rows, which are never made dense."""
 
     backend: Backend
-    rows: sparse.csr_array
-    parts: list[sparse.csr_array] | None = None  # each graph's columns of `rows`
+    rows: sparse.csr_array  # (B n, B w): block diagonal, with a block for each graph
+    n_graphs: int = 1
 
     def __len__(self) -> int:
-        return self.rows.shape[0]
+        return self.rows.shape[0] // self.n_graphs
 
-    @property
-    def _parts(self) -> list[sparse.csr_array]:
-        return [self.rows] if self.parts is None else self.parts
+    @cached_property
+    def _by_column(self) -> sparse.csr_array:
+        return self.rows.T.tocsr()
+
+    @cached_property
+    def _blocks(self) -> Blocks:
+        return self.backend.blocks(self.rows)
 
     def view(self, columns: np.ndarray, backend: Backend) -> Self:
-        return replace(self, backend=backend, parts=[self.rows[:, own] for own in columns])
+        (n_graphs, w), n = columns.shape, len(self)
+        lines = self._by_column[columns.ravel()]
+        graphs = np.repeat(np.arange(n_graphs), np.diff(lines.indptr[::w]))
+        parts = (lines.data, lines.indices + graphs * n, lines.indptr)
+        rows = sparse.csc_array(parts, shape=(n_graphs * n, n_graphs * w)).tocsr()
+        return type(self)(backend, rows, n_graphs)
 
     def take(self, rows: np.ndarray) -> Self:
-        return replace(self, rows=self.rows[rows], parts=None)
+        return replace(self, rows=self.rows[rows])
 
     def as_targets(self) -> Targets:
-        return [self.rows]
+        return SparseTargets.of(self.rows, 1)
 
     def pick(self, rows: np.ndarray) -> Targets:
-        return [part[own] for part, own in zip(self._parts, rows, strict=True)]
+        stacked = rows + np.arange(self.n_graphs)[:, None] * len(self)
+        return SparseTargets.of(self.rows[stacked.ravel()], self.n_graphs)
 
     def nearest(self, targets: Targets, k: int, exact: bool = False) -> Found:
-        each = [
-            self.backend.nearest_sparse(part, own, k)
-            for part, own in zip(self._parts, targets, strict=True)
-        ]
-        return Found(*(self.backend.xp.concatenate(field) for field in zip(*each, strict=True)))
+        by_column, norms = self.backend.blocks(targets.by_column), targets.norms
+        return self.backend.nearest_sparse(self._blocks, by_column, self.backend.asarray(norms), k)
 
     def nearest_others(self, k: int) -> Found:
         found = self.nearest(self.as_targets(), k + 1)
         return self.backend.without_self(found, self.backend.xp.arange(len(self)))
 
     def means(self, clusters: Array, m: int) -> Targets:
-        means = []
-        for part, own in zip(self._parts, self.backend.to_host(clusters), strict=True):
-            _, own, sizes = np.unique(own, return_inverse=True, return_counts=True)
-            means.append(sparse.csr_array((1 / sizes[own], (own, np.arange(len(own))))) @ part)
+        clusters = (self.backend.to_host(clusters) + np.arange(self.n_graphs)[:, None] * m).ravel()
+        sizes = np.bincount(clusters, minlength=self.n_graphs * m)
+        members = sparse.csc_array(
+            (1 / sizes[clusters], clusters, np.arange(len(clusters) + 1)),
+            shape=(len(sizes), len(clusters)),
+        )
+        means = SparseTargets.of(members.tocsr() @ self.rows, self.n_graphs)
+        means.norms.ravel()[sizes == 0] = np.inf
         return means
 
     def distances(self, first: Targets, second: Targets) -> Array:
-        shape = [max(own.shape[0] for own in side) for side in (first, second)]
-        result = np.zeros((len(first), *shape))
-        for out, a, b in zip(result, first, second, strict=True):
-            norms = (a.power(2).sum(axis=1), b.power(2).sum(axis=1))
-            out[: a.shape[0], : b.shape[0]] = _expand((a @ b.T).toarray(), *norms, np)
-        return self.backend.asarray(result)
+        products = (first.by_column.T @ second.by_column).tocoo()
+        result = np.zeros((*first.norms.shape, m := second.norms.shape[1]))
+        result.reshape(-1, m)[products.row, products.col % m] = products.data
+        a, b = (np.nan_to_num(side.norms, posinf=0) for side in (first, second))
+        return self.backend.asarray(_expand(result, a, b, np))
 
     def keep(self, targets: Targets) -> Targets:
         return targets
 
     @staticmethod
     def join(batches: list[Targets]) -> Targets:
-        return [own for batch in batches for own in batch]
+        return SparseTargets(
+            sparse.block_diag([batch.by_column for batch in batches], format="csr"),
+            np.concatenate([batch.norms for batch in batches]),
+        )
 
 
 Points: TypeAlias = DensePoints | SparsePoints

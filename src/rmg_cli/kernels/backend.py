@@ -66,7 +66,7 @@ class Backend(ABC):
         return self.xp.asarray(array, dtype=dtype, order="C")
 
     def blocks(self, matrix: sparse.sparray) -> Blocks:
-        """Put one square SciPy matrix on the device."""
+        """Put one SciPy matrix on the device."""
         matrix = matrix.tocsr()
         return Blocks(
             self.asarray(matrix.indptr, np.int64),
@@ -129,8 +129,12 @@ class Backend(ABC):
         """
 
     @abstractmethod
-    def nearest_sparse(self, rows: sparse.csr_array, targets: sparse.csr_array, k: int) -> Found:
-        """`nearest` for one graph, between SciPy matrices with a row for each point."""
+    def nearest_sparse(self, rows: Blocks, by_column: Blocks, norms: Array, k: int) -> Found:
+        """`nearest` between sparse points, where each graph has columns of its own.
+
+        `rows` has B n rows. `by_column` is the transpose of the B m targets, and `norms` (B, m)
+        holds their squared lengths, or infinity if they are unused.
+        """
 
     @abstractmethod
     def cluster_means(self, table: Array, columns: Array, clusters: Array, m: int) -> Array:

@@ -149,23 +149,18 @@ class CpuBackend(Backend):
             found.indices[..., rows], found.distances[..., rows] = mended
         return found
 
-    def nearest_sparse(self, rows: sparse.csr_array, targets: sparse.csr_array, k: int) -> Found:
-        n, m = rows.shape[0], targets.shape[0]
-        indices, distances = np.zeros((k, n), np.int32), np.full((k, n), np.inf, np.float32)
-        by_column = targets.tocsc()
-        by_row, by_column = (
-            (part.indptr.astype(np.int64), part.indices.astype(np.int32), part.data)
-            for part in (rows, by_column)
-        )
-        norms = targets.power(2).sum(axis=1)
+    def nearest_sparse(self, rows: Blocks, by_column: Blocks, norms: np.ndarray, k: int) -> Found:
+        (n_graphs, m), count = norms.shape, len(rows.indptr) - 1
+        shape = (n_graphs, k, count // n_graphs)
+        found = Found(np.zeros(shape, np.int32), np.full(shape, np.inf, np.float32))
 
         def search_part(start: int, stop: int) -> None:
             neighbours.search_sparse(
-                by_row, by_column, norms, start, stop, np.empty(m), indices, distances
+                tuple(rows), tuple(by_column), norms, start, stop, np.empty(m), *found
             )
 
-        self.share(search_part, n, 32 * n * m)
-        return Found(indices[None], distances[None])
+        self.share(search_part, count, 32 * count * m)
+        return found
 
     def cluster_means(
         self, table: np.ndarray, columns: np.ndarray, clusters: np.ndarray, m: int

@@ -5,11 +5,13 @@ import numpy as np
 from rmg_cli.kernels.cpu.jit import lean_kernel
 from rmg_cli.kernels.cpu.search import insert
 from rmg_cli.kernels.cpu.simd import (
+    DOUBLE_LANES,
     LANES,
     lanes_at_most,
     load,
     load_one,
     lowest_bit,
+    splat,
     store,
 )
 from rmg_cli.kernels.cpu.tiles import TILE, fill_block, tile_distances
@@ -85,23 +87,37 @@ def search_sparse(
     indices: np.ndarray,
     distances: np.ndarray,
 ) -> None:
-    """Search for CSR `rows` among CSC targets with squared lengths `norms`; lists are (k, n)."""
+    """Search for rows start to stop of the B n; see `Backend.nearest_sparse`."""
     row_starts, row_columns, row_values = rows
     column_starts, column_targets, column_values = by_column
-    last = len(indices) - 1
-    for row in range(start, stop):
-        for target in range(len(norms)):
-            sums[target] = norms[target]
+    (_, k, n), m = indices.shape, len(sums)
+    last_empty = -1
+    for stacked in range(start, stop):
+        graph, row = stacked // n, stacked % n
+        own_indices, own_distances = indices[graph], distances[graph]
+        if row_starts[stacked] == row_starts[stacked + 1]:
+            # On a few of the columns most rows are empty, and all those have one answer.
+            if last_empty >= graph * n:
+                for rank in range(k):
+                    own_indices[rank, row] = own_indices[rank, last_empty % n]
+                    own_distances[rank, row] = own_distances[rank, last_empty % n]
+                continue
+            last_empty = stacked
+        for target in range(m):
+            sums[target] = norms[graph, target]
         own_norm = 0.0
-        for entry in range(row_starts[row], row_starts[row + 1]):
+        for entry in range(row_starts[stacked], row_starts[stacked + 1]):
             column, value = row_columns[entry], row_values[entry]
             own_norm += value * value
             for other in range(column_starts[column], column_starts[column + 1]):
                 at = np.uint64(other)
-                sums[np.uint64(column_targets[at])] -= 2 * value * column_values[at]
+                sums[np.uint64(column_targets[at] - graph * m)] -= 2 * value * column_values[at]
         bound = np.inf
-        for target in range(len(norms)):
-            if sums[target] < bound:
-                distance = np.float32(max(sums[target] + own_norm, 0.0))
-                insert(indices, distances, row, target, distance)
-                bound = distances[last, row] - own_norm
+        for first in range(0, m, DOUBLE_LANES):
+            if first + DOUBLE_LANES <= m and not lanes_at_most(load(sums, first), splat(bound)):
+                continue
+            for target in range(first, min(first + DOUBLE_LANES, m)):
+                if sums[target] < bound:
+                    distance = np.float32(max(sums[target] + own_norm, 0.0))
+                    insert(own_indices, own_distances, row, target, distance)
+                    bound = own_distances[k - 1, row] - own_norm

@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 import cupy
 import cupyx.scipy.sparse
 import numpy as np
-from scipy import sparse
 
 from rmg_cli.kernels.backend import Array, Backend, Blocks, Found, Item, Links, Result, System
 from rmg_cli.kernels.cuda.launch import THREADS, cuda_kernel, for_each
 
 ROWS, TILE = 2, 16  # the sums that a search thread holds
 LANES = 8  # right-hand sides that a solver block takes
-_SOLVER_THREADS = 1024
+_MOST_THREADS = 1024  # in a block whose threads work together
 _BUSY_BLOCKS = 512  # a search with fewer blocks than this leaves a large GPU idle
 _SLAB = 2**24  # elements of a temporary array
 
@@ -80,18 +79,18 @@ class CudaBackend(Backend):
             cupy.take_along_axis(found.indices, places, 1) * (distances < np.inf), distances
         )
 
-    def nearest_sparse(self, rows: sparse.csr_array, targets: sparse.csr_array, k: int) -> Found:
-        (n, width), m = rows.shape, targets.shape[0]
-        norms = self.asarray(targets.power(2).sum(axis=1))[:, None]
-        on_device = self.sparse.csr_matrix(sparse.csr_matrix(targets))
-        found = Found(cupy.empty((1, k, n), np.int32), cupy.empty((1, k, n), np.float32))
-        step = max(1, 4 * _SLAB // max(width, m))
-        for start in range(0, n, step):
-            part = slice(start, start + step)
-            slab = self.sparse.csr_matrix(sparse.csr_matrix(rows[part])).toarray().T
-            distances = cupy.maximum(norms - 2 * (on_device @ slab) + (slab * slab).sum(axis=0), 0)
-            nearest = _smallest(distances.astype(np.float32)[None], k)
-            found.indices[..., part], found.distances[..., part] = nearest
+    def nearest_sparse(self, rows: Blocks, by_column: Blocks, norms: Array, k: int) -> Found:
+        (n_graphs, m), count = norms.shape, len(rows.indptr) - 1
+        shape = (n_graphs, k, count // n_graphs)
+        found = Found(cupy.empty(shape, np.int32), cupy.empty(shape, np.float32))
+        n_threads = 32 if m <= 4096 else 256
+        n_blocks = max(1, min(count, 2**17 // n_threads, 8 * _SLAB // m))
+        sizes = (count, shape[2], m, k)
+        cuda_kernel("sparse_search.cu", "nearest_sparse")(
+            (n_blocks,),
+            (min(n_threads, _MOST_THREADS),),
+            (*rows, *by_column, norms, *sizes, cupy.empty((n_blocks, m)), *found),
+        )
         return found
 
     def cluster_means(self, table: Array, columns: Array, clusters: Array, m: int) -> Array:
@@ -120,7 +119,7 @@ class CudaBackend(Backend):
         matrices = (*system.base, *system.gram, float(system.gamma), float(system.ridge))
         cuda_kernel("solver.cu", "conjugate_gradients", LANES=LANES)(
             (n_graphs, n_groups),
-            (min(_SOLVER_THREADS, LANES << (m - 1).bit_length()),),
+            (min(_MOST_THREADS, LANES << (m - 1).bit_length()),),
             (*matrices, rhs, m, c, float(tol), int(max_iter), room, solution, steps),
         )
         return solution, int(self.to_host(steps).max())
