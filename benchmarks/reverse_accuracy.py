@@ -9,7 +9,6 @@ import warnings
 
 import numpy as np
 from common import ours, table
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
 from rmg_cli import KOORP, KORP, LOORP, OORP, ORP, LapRLS
@@ -80,7 +79,7 @@ def accuracy(label_rows, X, truth, runs):
 
 
 def main(names):
-    warnings.simplefilter("ignore", ConvergenceWarning)
+
     warnings.filterwarnings("ignore", "The number of unique classes")  # SVC, on one label a class
     rows, misses = [], []
     for name in names:

@@ -8,14 +8,12 @@ python benchmarks/reverse_speed.py sizes     100 to a million rows: dense, binar
 import argparse
 import resource
 import sys
-import warnings
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import numpy as np
 from common import Problem, cell, duration, image_like, ours, race, real, seconds, table, words
 from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 
 from rmg_cli.methods import method_class
 
@@ -89,5 +87,5 @@ if __name__ == "__main__":
     parser.add_argument("--rows", nargs="+", default=[10**i for i in range(2, 7)], type=int)
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
-    warnings.simplefilter("ignore", ConvergenceWarning)
+
     parts[options.part](options)

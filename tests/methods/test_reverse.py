@@ -112,6 +112,17 @@ def test_loorp_predicts_from_its_centres_and_the_nearest_rows():
     assert_array_equal(model.predict(new), costs.argmin(axis=1))
 
 
+def test_loorp_settles_parts_of_the_graph_that_have_no_label(device):
+    rng = np.random.default_rng(0)
+    X = np.repeat(rng.normal(size=(100, 2)), 8, axis=0)  # a row's neighbours are all its copies
+    y = np.full(800, -1)
+    y[:80:8] = X[:80:8, 0] > 0
+    model = LOORP(mu=2, lam=1000, device=device).fit(X, y)
+    assert model.n_iter_ < 25 and (np.diff(model.objective_) <= 1e-9).all()
+    nearest = cdist(X, model.centres_).argmin(axis=1)
+    assert_allclose(model.label_distributions_[80:], np.eye(2)[nearest[80:]], atol=1e-12)
+
+
 def test_loorp_counts_each_copy_of_a_row_as_a_neighbour():
     X = np.repeat([0.0, 1, 2, 3, 4], 10)[:, None]
     truth = np.repeat([0, 0, 1, 0, 0], 10)

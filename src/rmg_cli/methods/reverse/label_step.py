@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from rmg_cli.graphs.rows import Affine, Where, upload
 from rmg_cli.kernels.backend import Array
@@ -133,16 +134,37 @@ class SmoothedLabels(LabelStep):
         self._step_sizes = self.backend.asarray(1 / (4 * self._weight * degrees))[:, None]
         self.Y: Array = None
 
+        parts = connected_components(graph, directed=False)[1]
+        cut_off = np.flatnonzero(~np.isin(parts, parts[labels != UNLABELLED]))
+        islands = np.unique(parts[cut_off], return_inverse=True)[1]
+        self._cut_off, self._islands = map(self.backend.asarray, (cut_off, islands))
+
     def __call__(self, centres: Centres) -> bool:
         xp = self.backend.xp
         self.costs = self._squared_distances(centres)
         pull = self.space.rows.apply(self.costs)
         if starting := self.Y is None:
             self.Y = self.one_hot(xp.where(self.free, pull.argmin(axis=1), self.labels))
+        before, Y = self.Y, self._settle_islands(pull)
         pull *= self._step_sizes
-        before = self.Y
-        self.Y = Y = simplex_sweeps(self.backend, self._half_walk, self.free, pull, before, _SWEEPS)
+        self.Y = Y = simplex_sweeps(self.backend, self._half_walk, self.free, pull, Y, _SWEEPS)
         self.sums = self.space.sums(lambda where: Y[where] * self.free[where, None], self.k)
         self.masses = self.backend.to_host(self.free.astype(np.float64) @ Y)
         self.roughness = self._weight * float(xp.vdot(Y, self._laplacian @ Y))
         return bool(self.free.any()) if starting else float(xp.abs(Y - before).max()) > _STILL
+
+    def _settle_islands(self, costs: Array) -> Array:
+        """Y, with each part of the graph that has no label put in one class if that lowers J.
+
+        Sweeps move such a part only at the pace of its costs, which can take thousands of them.
+        """
+        xp, rows, islands = self.backend.xp, self._cut_off, self._islands
+        if not len(rows):
+            return self.Y
+        Y, costs = self.Y.copy(), costs[rows]
+        totals = xp.stack([xp.bincount(islands, costs[:, j]) for j in range(self.k)], axis=1)
+        cheaper = (totals.min(axis=1) < xp.bincount(islands, (Y[rows] * costs).sum(axis=1)))[
+            islands
+        ]
+        Y[rows[cheaper]] = self.one_hot(totals.argmin(axis=1)[islands[cheaper]])
+        return Y
