@@ -91,7 +91,7 @@ def test_exported_predictions_give_the_accuracy_from_the_store_too(run):
 
 
 @pytest.mark.parametrize(
-    "text", ["run,row\n0,3\n0,40\n", "\ufeff Run ; Row\r\n0; 3\r\n\r\n0;40\r\n"]
+    "text", ["run,row\n0,3\n0,40\n", "\ufeff Run ; Row\r\n0; 3\r\n\r\n0.0;4e1\r\n"]
 )
 def test_the_users_own_split(run, own, text):
     Path("mine.csv").write_bytes(text.encode())

@@ -124,9 +124,10 @@ def _rules_from_file(config: Config, path: str) -> list[Rule]:
             "and each further line one labelled row"
         )
     for column in ("run", "row"):
-        if len(bad := given[column][~given[column].str.fullmatch(r"[0-9]{1,18}")]):
+        numbers = pd.to_numeric(given[column], errors="coerce")
+        if len(bad := given[column][~(numbers.between(0, 2**53) & (numbers % 1 == 0))]):
             raise InputError(f"{path}: {column} must be a whole number from 0, not {bad.iloc[0]!r}")
-    given = given.astype({"run": int, "row": int})
+        given = given.assign(**{column: numbers.astype(int)})
     names = "file" + (": " + given["split"] if "split" in given else pd.Series("", given.index))
     rules = []
     for name, rows in given.groupby(names, sort=False):
