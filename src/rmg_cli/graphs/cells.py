@@ -32,13 +32,13 @@ def near_neighbours(
             0
         ].T
 
-    n = len(rows)
-    if n <= _EXACT_CELLS * CELL:
+    n, size = len(rows), max(CELL, 4 * k)
+    if n <= _EXACT_CELLS * size:
         return rows, *search(np.arange(n), backend)
 
     features = Features.of(X, frame, _SKETCH, rng)
     sketch = features.apply(lambda part: times(part, features.axes, backend), X, backend)[rows]
-    order = np.concatenate(_partition(sketch, np.arange(n), rng, smallest=CELL // 8))
+    order = np.concatenate(_partition(sketch, np.arange(n), rng, size // 8))
     rows, sketch = rows[order], sketch[order]
     indices, distances = np.full((n, k), -1, np.int32), np.full((n, k), np.inf, np.float32)
 
@@ -56,19 +56,19 @@ def near_neighbours(
         distances[cell] = (keys >> 32).astype(np.uint32).view(np.float32)
 
     for _ in range(_PARTITIONS):
-        list(backend.map(improve, _partition(sketch, np.arange(n), rng, smallest=CELL)))
+        list(backend.map(improve, _partition(sketch, np.arange(n), rng, size)))
     return rows, indices, distances
 
 
 def _partition(
-    sketch: np.ndarray, members: np.ndarray, rng: np.random.Generator, smallest: int
+    sketch: np.ndarray, members: np.ndarray, rng: np.random.Generator, largest: int
 ) -> list[np.ndarray]:
     """Cut `members` into equal cells, each time across a random direction of wide spread."""
-    n_cells = -(-len(members) // smallest)
+    n_cells = -(-len(members) // largest)
     if n_cells == 1:
         return [rng.permutation(members)]
     sample = sketch[rng.choice(members, 64)]
     direction = rng.standard_normal(64, np.float32) @ (sample - sample.mean(axis=0))
     middle = len(members) * (n_cells // 2) // n_cells
     halves = np.split(members[np.argpartition(sketch[members] @ direction, middle)], [middle])
-    return [cell for half in halves for cell in _partition(sketch, np.sort(half), rng, smallest)]
+    return [cell for half in halves for cell in _partition(sketch, np.sort(half), rng, largest)]

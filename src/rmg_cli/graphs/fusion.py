@@ -19,7 +19,6 @@ _POWER = 3  # of the fused affinity, so that a row's surest edges dominate
 _ONE_SIDED = 0.25  # the weight of an edge that only one end chose, against one that both chose
 _MOST_ANCHORS = 1000
 _LEAK = 1e-3  # the chance that a walk ends at each step, which bounds the solver's steps
-_HOLD = 0.5  # a label's pull on a walk, against that of an average row's edges
 
 
 @dataclass(frozen=True)
@@ -78,11 +77,7 @@ class FusedGraph:
         known, n = labels >= 0, self.weights.shape[0]
         degrees = self.weights.sum(axis=1)
         cells = self.nodes[known] * n_classes + labels[known]
-        pull = (
-            np.bincount(cells, minlength=n * n_classes).reshape(n, n_classes)
-            * _HOLD
-            * degrees.mean()
-        )
+        pull = np.bincount(cells, minlength=n * n_classes).reshape(n, n_classes) * degrees.mean()
         matrix = sparse.diags_array((1 + _LEAK) * degrees + pull.sum(axis=1)) - self.weights
         scores = np.maximum(propagate(matrix.tocsr(), pull, backend, 1e-5)[0], 0)
         scores /= np.maximum(scores.sum(axis=1, keepdims=True), 1e-300)

@@ -4,7 +4,7 @@ import numpy as np
 
 from rmg_cli.kernels.backend import Array, Backend
 from rmg_cli.kernels.cpu.backend import CpuBackend
-from rmg_cli.kernels.cpu.jit import kernel
+from rmg_cli.kernels.cpu.jit import lean_kernel
 
 _SLAB = 2**25  # elements of a temporary array on the GPU
 
@@ -37,7 +37,7 @@ def overlaps(columns: Array, values: Array, width: int, others: Array, backend: 
     return products
 
 
-@kernel
+@lean_kernel
 def _fill(
     columns: np.ndarray,
     values: np.ndarray,

@@ -27,7 +27,7 @@ Model: TypeAlias = KernelRidge | Linear
 
 MODELS = ("graph", "kernel", "linear", "mixture")
 _AXES = 256
-_FAIR_CUT = 0.3  # a cut this rough, against random labels, makes the graph about one model's equal
+_FAIR_CUT = 0.2  # a cut this rough, against random labels, makes the graph about one model's equal
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class AutoSSL(SemiSupervisedClassifier):
         # With few labels the prior decides: the cleaner the graph's cut, the more it is believed.
         alone = blend_of(opinions, np.ones(1)).probabilities[0]
         roughness = graph.roughness(folds.rows, alone) / (1 - folds.shares @ folds.shares)
-        prior = np.array([0.5 + (_FAIR_CUT / roughness) ** 2, 1, 1, 1])
+        prior = np.array([0.5 + (_FAIR_CUT / roughness) ** 3, 1, 1, 1])
 
         kernel = cross_validate(lambda fold, own: KernelRidge.fit(rows, folds.seen(fold), own))
         linear = cross_validate(lambda fold, own: components.ridge(folds.seen(fold), own))

@@ -12,7 +12,7 @@ from rmg_cli.methods.folds import Folds
 from rmg_cli.methods.shares import balancing_bias, judge_shares
 
 _SHARPNESS = 2.5  # the sum of the weights that is expected of scores with unit spread
-_PRIOR_LABELS = 4.0  # the prior weights count for as much as this many labels
+_PRIOR_LABELS = 2.0  # the prior weights count for as much as this many labels
 
 
 @dataclass(frozen=True)
@@ -77,5 +77,5 @@ def _fit_weights(scores: np.ndarray, labels: np.ndarray, prior: np.ndarray) -> n
         slope = (np.tensordot(np.exp(log_p), scores, 2) - right) * weights
         return value, slope + 2 * excess * parts - _PRIOR_LABELS * (prior - parts)
 
-    start = np.log(_SHARPNESS * prior)
+    start = np.log(_SHARPNESS * (prior + prior.mean()) / 2)  # a weight near 0 would have no slope
     return np.exp(minimize(loss, start, jac=True, bounds=[(-12, 6)] * len(prior)).x)

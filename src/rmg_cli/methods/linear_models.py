@@ -10,8 +10,9 @@ from rmg_cli.kernels.backend import Array, Backend
 from rmg_cli.methods.base import one_hot
 from rmg_cli.methods.inputs import UNLABELLED
 
-_RIDGE = 0.1
+_RIDGE = 0.03
 _EM_STEPS = 6
+_MANY_COLUMNS = 20
 _BELIEVED = 8.0  # the mixture's log odds against a class count up to this
 
 
@@ -24,7 +25,7 @@ class Linear:
     depth: float  # how far below a row's best score the others may fall
 
     def scores(self, rows: Matrix, backend: Backend) -> Array:
-        logits = times(rows, self.slopes, backend) + backend.asarray(self.offsets)
+        logits = _project(rows, self.slopes, backend) + backend.asarray(self.offsets)
         return _below_best(logits, self.depth, backend)
 
 
@@ -32,7 +33,7 @@ class Components:
     """Rows along uncorrelated axes. Each fit returns a model, and its scores for these rows."""
 
     def __init__(self, rows: Matrix, axes: Matrix, backend: Backend) -> None:
-        Z = times(rows, axes, backend)
+        Z = _project(rows, axes, backend)
         mean = Z.mean(axis=0)
         Z -= mean
         variances, turn = np.linalg.eigh(backend.to_host(Z.T @ Z).astype(np.float64) / len(Z))
@@ -106,6 +107,15 @@ class Components:
     def _on_columns(self, slopes: np.ndarray, offsets: np.ndarray, depth: float) -> Linear:
         on_columns = self.axes @ (self.turn @ slopes).astype(np.float32)
         return Linear(on_columns, (offsets - self.mean @ slopes).astype(np.float32), depth)
+
+
+def _project(rows: Matrix, matrix: Matrix, backend: Backend) -> Array:
+    """The product for rows brought towards unit length: the more columns, the closer.
+
+    Among many columns a row's length, such as a document's, seldom tells its class.
+    """
+    d, lengths = rows.shape[1], backend.asarray((rows * rows).sum(axis=1)) ** 0.5
+    return times(rows, matrix, backend) / ((lengths + 1e-3) ** (d / (d + _MANY_COLUMNS)))[:, None]
 
 
 def _below_best(logits: Array, depth: float, backend: Backend) -> Array:

@@ -10,7 +10,7 @@ _FEWEST_TO_BALANCE = 20
 # Log odds that the labelled shares hold, before the evidence. Equal counts suggest a quota for
 # each class, which says nothing of shares; but if no label can be held out, nothing can mend the
 # scores' bias except balancing.
-_ODDS_OF_QUOTA, _ODDS_OF_SAMPLE, _ODDS_UNTESTED = -2.0, 5.0, 3.0
+_ODDS_OF_QUOTA, _ODDS_OF_SAMPLE, _ODDS_UNTESTED = -1.0, 5.0, 3.0
 _HARM_WEIGHT = 10.0
 _DEPARTURES = (0.1, 0.3, 1, 2)  # how far the true shares may lie from the labelled ones
 

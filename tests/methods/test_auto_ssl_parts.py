@@ -1,0 +1,108 @@
+"""AutoSSL's models, folds and balancing, against plain versions of their equations."""
+
+import numpy as np
+import pytest
+from problems import blobs
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
+from sklearn.linear_model import Ridge
+
+from rmg_cli.kernels import get_backend
+from rmg_cli.methods import folds as folds_module
+from rmg_cli.methods import kernel_ridge, linear_models
+from rmg_cli.methods.base import one_hot
+from rmg_cli.methods.blend import Blend
+from rmg_cli.methods.folds import Folds
+from rmg_cli.methods.kernel_ridge import KernelRidge
+from rmg_cli.methods.linear_models import Components
+from rmg_cli.methods.shares import balancing_bias
+
+
+def problem():
+    X, y, truth = blobs(90, labelled=0.4)
+    return (X / 6).astype(np.float32), y, truth
+
+
+@pytest.mark.parametrize("centres", [36, 20])
+def test_kernel_ridge_is_exact_or_nystrom(backend, monkeypatch, centres):
+    monkeypatch.setattr(kernel_ridge, "_MOST_CENTRES", centres)
+    X, y, _ = problem()
+    model, scores = KernelRidge.fit(backend.asarray(X), y, backend)
+    X, Y = X * model.relevance, one_hot(y[y >= 0], 3)
+    K = np.exp(-cdist(X, X[y >= 0][:centres]) / 2**0.5)
+    K = K @ np.linalg.solve(K[y >= 0][:centres], K[y >= 0].T)
+    expected = K @ np.linalg.solve(K[y >= 0] + 0.03 * np.eye(36), Y - 1 / 3) + 1 / 3
+    np.testing.assert_allclose(backend.to_host(scores), expected, atol=0.03)
+
+
+def test_kernel_ridge_finds_the_columns_of_an_interaction():
+    X = np.random.default_rng(0).normal(size=(400, 8)).astype(np.float32) / 3
+    model, _ = KernelRidge.fit(X, (X[:, 2] * X[:, 5] > 0).astype(int), get_backend())
+    assert model.relevance[[2, 5]].min() > 3 * np.delete(model.relevance, [2, 5]).max()
+
+
+def components(X, backend):
+    directions = X / (np.linalg.norm(X, axis=1, keepdims=True) + 1e-3) ** (9 / 29)
+    return Components(backend.asarray(X), np.eye(9, dtype=np.float32), backend), directions
+
+
+def test_linear_ridge_is_scikit_learns(backend):
+    X, y, _ = problem()
+    own, directions = components(X, backend)
+    model, scores = own.ridge(y, backend)
+    expected = Ridge(0.03).fit(directions[y >= 0], one_hot(y[y >= 0], 3)).predict(directions)
+    np.testing.assert_allclose(backend.to_host(scores), expected, atol=1e-4)
+    again = backend.to_host(model.scores(backend.asarray(X), backend))
+    np.testing.assert_allclose(again, expected - expected.max(axis=1, keepdims=True), atol=1e-4)
+
+
+def test_a_mixture_step_is_discriminant_analysis_without_the_row_itself(backend, monkeypatch):
+    monkeypatch.setattr(linear_models, "_EM_STEPS", 1)
+    monkeypatch.setattr(linear_models, "_BELIEVED", np.inf)
+    X, y, truth = problem()
+    own, Z = components(X, backend)
+    _, scores = own.mixture(y, one_hot(truth, 3), backend)
+
+    residuals = Z - np.array([Z[truth == label].mean(axis=0) for label in range(3)])[truth]
+    within = residuals.T @ residuals / 90
+    precision = np.linalg.inv(within + (0.2 + 9 / 90) * np.trace(within) / 9 * np.eye(9))
+    expected = np.empty((90, 3))
+    for row, label in np.ndindex(90, 3):
+        gap = Z[row] - Z[(truth == label) & (np.arange(90) != row)].mean(axis=0)
+        expected[row, label] = -gap @ precision @ gap / 2
+    difference = backend.to_host(scores) - expected  # a constant for each row, and one a class
+    np.testing.assert_allclose(np.diff(np.diff(difference, axis=0), axis=1), 0, atol=1e-2)
+
+
+def test_every_fold_keeps_every_class_and_hides_each_other_label_once():
+    labels = np.r_[0, 1, 1, np.full(11, 2), np.full(30, -1)]
+    folds = Folds.draw(labels, np.random.default_rng(0))
+    seen = np.array([folds.seen(fold) for fold in range(len(folds))])
+    np.testing.assert_array_equal(seen[0], labels[folds.rows])
+    assert all(set(own) == {-1, 0, 1, 2} for own in seen)
+    np.testing.assert_array_equal((seen != seen[0]).sum(axis=0), folds.labels > 0)
+
+
+def test_a_large_problem_is_sampled_without_losing_a_rare_class(monkeypatch):
+    monkeypatch.setattr(folds_module, "_MOST_ROWS", 100)
+    folds = Folds.draw(np.repeat([-1, 0, 1, 2], [5000, 3000, 999, 1]), np.random.default_rng(0))
+    np.testing.assert_array_equal(np.bincount(folds.labels + 1), [100, 75, 25, 1])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_balancing_gives_the_wanted_shares(dtype):
+    logits = np.random.default_rng(0).normal([9, 0, -9], size=(2, 3000, 3)).astype(dtype)
+    shares = np.array([0.1, 0.3, 0.6])
+    balanced = softmax(logits + balancing_bias(logits, shares), axis=2)
+    np.testing.assert_allclose(balanced.mean(axis=1), [shares, shares], atol=1e-3)
+
+
+def test_held_out_labels_overrule_the_prior_and_see_through_a_model_that_memorises():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=1000)
+    folds = Folds.draw(np.where(np.arange(1000) < 400, truth, -1), rng)
+    seen = np.array([one_hot(folds.seen(fold), 2) for fold in range(len(folds))])
+    memorising = 10 * seen + rng.normal(size=seen.shape)
+    sound = one_hot(truth[folds.rows], 2) + rng.normal(size=seen.shape)
+    blend = Blend.fit([memorising, sound], np.array([1e4, 1]), folds, lambda _: 1.0)
+    assert blend.weights[1] > 0.7
