@@ -106,7 +106,9 @@ def dispatcher(jobs: int, cluster: str | None, try_gpu: bool) -> Iterator[Serial
         try:
             from rmg_cli.experiment.cluster import Cluster
         except ImportError as error:
-            raise InputError("--cluster needs Dask: pip install 'rmg-cli[cluster]'") from error
+            raise InputError(
+                "--cluster needs Dask: install rmg's extra, as in pip install '.[cluster]'"
+            ) from error
         with Cluster(try_gpu, cluster) as remote:
             yield remote
     elif (jobs := thread_count(jobs)) > 1:

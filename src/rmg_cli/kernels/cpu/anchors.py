@@ -59,19 +59,19 @@ def gram(
             ends[anchor], total = total, total + ends[anchor]
         for row in range(n):
             for rank in range(r):
-                anchor = np.uint32(own_indices[rank, row])
-                link = np.uint64(ends[anchor])
-                linked_rows[link], linked_weights[link] = row, own_weights[rank, row]
-                ends[anchor] += 1
+                linked = np.uint32(own_indices[rank, row])
+                end = np.uint64(ends[linked])
+                linked_rows[end], linked_weights[end] = row, own_weights[rank, row]
+                ends[linked] += 1
 
         begin = 0
         for anchor in range(m):
             first = filled
             for link in range(np.uint64(begin), np.uint64(ends[anchor])):
-                row, weight = np.uint32(linked_rows[link]), np.float64(linked_weights[link])
+                member, weight = np.uint32(linked_rows[link]), np.float64(linked_weights[link])
                 for rank in range(r):
-                    other = np.uint32(own_indices[rank, row])
-                    sums[other] += weight * own_weights[rank, row]
+                    other = np.uint32(own_indices[rank, member])
+                    sums[other] += weight * own_weights[rank, member]
                     # Written always and kept only when new: a branch here would be a coin toss.
                     others[np.uint64(filled)] = other
                     filled += seen_at[other] != anchor

@@ -25,5 +25,5 @@ def lean_kernel(function: Callable[..., Any]) -> Any:
 
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a helper, which allocates nothing, into the kernels that call it."""
-    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return njit(forceinline=True, _nrt=False, **unwrapped, **_OPTIONS)(function)
+    options = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return njit(forceinline=True, **options)(function)

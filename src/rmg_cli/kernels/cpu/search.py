@@ -94,9 +94,9 @@ def search_short(
             count = min(LANES, stop - first)
             for rank in range(k):
                 for lane in range(count):
-                    row = np.uint64(first + lane)
-                    own_indices[rank, row] = lane_indices[rank, lane]
-                    own_distances[rank, row] = max(lane_distances[rank, lane], np.float32(0))
+                    at = np.uint64(first + lane)
+                    own_indices[rank, at] = lane_indices[rank, lane]
+                    own_distances[rank, at] = max(lane_distances[rank, lane], np.float32(0))
             for lane in range(count):
                 if lane_distances[k - 1, lane] < TRUSTED_SHARE * block[width, lane]:
                     row = first + lane

@@ -7,17 +7,19 @@ import operator
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils, config
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_CHOSEN = vars(config)["CPU_FEATURES"]  # by NUMBA_CPU_FEATURES or NUMBA_CPU_NAME
+_FEATURES = get_host_cpu_features() if _CHOSEN is None else _CHOSEN
 # Two registers' worth on AVX-512 and AVX2, four on Arm: six such sums then fit in registers.
 LANES = 32 if "+avx512f" in _FEATURES else 16  # of float32 or int32
 DOUBLE_LANES = 8  # of float64
 
 _INT32 = ir.IntType(32)
+intrinsic: Any = extending.intrinsic  # its annotations do not drop the typing context
 
 
 class Vector(types.Type):

@@ -42,10 +42,10 @@ def fill_tiles(targets: np.ndarray, exact: bool, tiles: np.ndarray, ids: np.ndar
     for tile in range(n_tiles):
         for place in range(TILE):
             slot = tile * TILE + place
-            target = np.uint32(ids[slot])
+            source = np.uint32(ids[slot])
             norm = np.float32(0)
             for line in range(width):
-                value = targets[line, target]
+                value = targets[line, source]
                 tiles[tile, line, place] = factor * value
                 norm += value * value
             tiles[tile, width, place] = np.inf if slot >= used else 0 if exact else norm
