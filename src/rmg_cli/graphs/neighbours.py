@@ -103,7 +103,9 @@ def _search(
     Many rows are searched in linear time; if that misses too much, exactly after all.
     """
     n, backend = len(rows), points.backend
-    if n > backend.quick_self_search and k <= 100:
+    # The cells miss most neighbours of sparse rows, so those use them only as a last resort.
+    floor = _EXACT_IF_NEED_BE if frame.centre is None else 0
+    if n > max(floor, backend.quick_self_search) and k <= 100:
         reordered, near, distances = near_neighbours(
             X, rows, k, frame, np.random.default_rng(0), backend
         )

@@ -6,12 +6,18 @@ from typing import Any
 from numba import njit
 
 # Only fused multiply-adds may change rounding.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "nogil": True}
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "nogil": True,
+    "no_cfunc_wrapper": True,
+}
+_INLINE: dict[str, Any] = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile on first use."""
-    options |= {**_OPTIONS, "no_cfunc_wrapper": True}
+    options |= _OPTIONS
     try:
         return njit(cache=True, **options)(function)
     except RuntimeError:  # nowhere to write the cache, as in a read-only install
@@ -25,5 +31,4 @@ def lean_kernel(function: Callable[..., Any]) -> Any:
 
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a helper, which allocates nothing, into the kernels that call it."""
-    options = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return njit(forceinline=True, **options)(function)
+    return njit(**_OPTIONS, **_INLINE)(function)
