@@ -1,0 +1,88 @@
+"""Every method from 100 rows to a million: time, and memory beyond X."""
+
+import multiprocessing
+import threading
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import psutil
+from common import Problem, duration, image_like, ours, seconds, table, words
+
+from rmg_cli.methods import METHODS, method_class
+
+FIGURE = Path(__file__).parents[1] / "docs" / "scaling.png"
+SIZES = [100, 1000, 10_000, 100_000, 1_000_000]
+
+
+def binary(n):
+    indicators = words(n, 100, 6)
+    return Problem("binary", indicators.X.toarray().astype(np.float32), indicators.truth)
+
+
+KINDS = {
+    "Dense, 256 columns": (lambda n: image_like(n, 256), SIZES),
+    "Sparse, 50,000 columns, 60 words a row": (lambda n: words(n, 50_000, 60), SIZES[:-1]),
+    "Binary, 100 columns, many repeated rows": (binary, SIZES[:-1]),
+}
+
+
+def _measure(kind, name):
+    """Seconds at each size, then the accuracy and the peak gigabytes beyond X at the largest."""
+    warnings.simplefilter("ignore")
+    (make, sizes), fit = KINDS[kind], ours(method_class(name))
+    warm_up = make(2000)
+    fit(warm_up.X, warm_up.labels(), 0)
+    process, times = psutil.Process(), []
+    before = peak = process.memory_info().rss
+
+    def watch():
+        nonlocal peak
+        while not threading.Event().wait(0.02):
+            peak = max(peak, process.memory_info().rss)
+
+    threading.Thread(target=watch, daemon=True).start()
+    for n in sizes:
+        problem = make(n)
+        X, y = problem.X, problem.labels()
+        runs = [seconds(lambda X=X, y=y: fit(X, y, 0)) for _ in range(3 if n <= 1000 else 1)]
+        times.append(min(took for took, _ in runs))
+    own = X.nbytes if isinstance(X, np.ndarray) else X.data.nbytes + X.indices.nbytes
+    return times, problem.accuracy(runs[0][1], y), (peak - before - own) / 1e9
+
+
+def _alone(kind, name):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_measure, kind, name).result()
+
+
+def scaling():
+    from matplotlib.figure import Figure
+
+    figure = Figure((12, 4.6), layout="constrained")
+    parts = [
+        "Seconds for one `fit` with default settings on generated data with ten classes and 10% "
+        "labels. Accuracy and memory are at the largest size; memory is the peak beyond X.",
+        "![Time against rows](scaling.png)",
+    ]
+    for axes, (kind, (_, sizes)) in zip(
+        figure.subplots(1, 3, sharey=True), KINDS.items(), strict=True
+    ):
+        rows = []
+        for number, name in enumerate(METHODS):
+            times, accuracy, memory = _alone(kind, name)
+            growth = f"{times[-1] / times[-2]:.1f}×"
+            rows.append(
+                [name, *map(duration, times), growth, f"{accuracy:.1f}%", f"{memory:.2f} GB"]
+            )
+            print(*rows[-1], sep="  ", flush=True)
+            axes.loglog(sizes, times, "o-" if number < 10 else "s--", label=name, markersize=3)
+        axes.set(title=kind, xlabel="rows")
+        axes.grid(alpha=0.3)
+        headers = ["Rows", *(f"{n:,}" for n in sizes), "Last tenfold", "Accuracy", "Memory"]
+        parts += [f"### {kind}", table(rows, headers)]
+    figure.axes[0].set_ylabel("seconds to fit")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center")
+    figure.savefig(FIGURE, dpi=90)
+    return "\n\n".join(parts)
