@@ -142,6 +142,7 @@ SECTIONS = {
 
 def main():
     warnings.simplefilter("ignore")
+    machine = Machine.this(thread_count())
     for measure, title in SECTIONS.items():
         if measure.__name__ not in (sys.argv[1:] or [measure.__name__]):
             continue
@@ -155,7 +156,7 @@ def main():
 `make bench` measures all of this and rewrites the page. Contenders take turns in one run, with the
 same threads and splits, after an untimed warm-up. Accuracy is in brackets.
 
-Hardware: {Machine.this(1, try_gpu=False).cpu}, {thread_count()} threads. For the GPU see [gpu.md](gpu.md).
+Hardware: {machine.cpu}, {machine.threads} threads. For the GPU see [gpu.md](gpu.md).
 """
         ordered = [sections[name] for name in SECTIONS.values() if name in sections]
         PAGE.write_text("\n## ".join([head, *ordered]), "utf-8")
