@@ -12,7 +12,7 @@ methods:
   - FusedRMG
   - AutoSSL
 labeled_fraction: 0.1
-runs: 20
+runs: 10
 seed: 0
 scale: minmax
 tables: accuracy

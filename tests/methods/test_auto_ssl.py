@@ -51,6 +51,14 @@ def test_irrelevant_columns_are_ignored_even_when_they_form_clusters():
     assert accuracy > 0.88 and favourite(model) == "kernel"
 
 
+def test_one_wild_value_does_not_blind_the_other_models():
+    X, truth = make_classification(600, 40, n_clusters_per_class=1, flip_y=0, random_state=0)
+    y = hide(truth, 0.1)
+    clean = fitted(AutoSSL, X, y, truth)[1]
+    X[-1, 0] = 1e9
+    assert fitted(AutoSSL, X, y, truth)[1] > clean - 0.02
+
+
 def test_probabilities_are_calibrated_for_old_and_new_rows():
     X, truth = make_classification(4000, n_informative=6, n_classes=3, flip_y=0.1, random_state=0)
     y = hide(truth[:2500], 0.2)
@@ -64,16 +72,17 @@ def test_probabilities_are_calibrated_for_old_and_new_rows():
 
 
 @both
-def test_equal_labels_on_skewed_classes_are_not_balanced(method):
-    rng = np.random.default_rng(0)
-    truth = np.r_[np.arange(10) % 2, np.zeros(595, int), np.ones(25, int)]
-    X = rng.normal(size=(630, 6)) + 3 * truth[:, None]
-    y = np.where(np.arange(630) < 10, truth, -1)
+@pytest.mark.parametrize("given", [[0, 1] * 5, [0, 1] * 5 + [0], [0, 1] * 20 + [2]])
+def test_a_quota_of_labels_on_skewed_classes_is_not_balanced(method, given):
+    truth = np.r_[given, np.zeros(595, int), np.ones(25, int)]
+    X = np.random.default_rng(0).normal(size=(len(truth), 6)) + 2 * truth[:, None]
+    y = np.r_[given, np.full(620, -1)]
     model, accuracy = fitted(method, X, y, truth)
     assert model.choices_["balancing"] < 0.1 and accuracy > 0.97
 
 
 @both
+@pytest.mark.filterwarnings("ignore:no label reaches")
 def test_a_fair_sample_of_labels_is_balanced(method):
     X, truth = shuffle(*load_digits(return_X_y=True), random_state=0, n_samples=700)
     assert fitted(method, X, hide(truth, 0.1), truth)[0].choices_["balancing"] > 0.9

@@ -1,10 +1,14 @@
 """Near neighbours in linear time: exact searches inside the cells of a few random partitions."""
 
+from typing import TypeAlias
+
 import numpy as np
 
 from rmg_cli.graphs.features import Features, times
 from rmg_cli.graphs.points import Frame, Matrix
 from rmg_cli.kernels.backend import Backend
+
+Lists: TypeAlias = tuple[np.ndarray, np.ndarray]  # neighbours and their distances, both (n, k)
 
 CELL = 4096
 _PARTITIONS = 4
@@ -26,11 +30,10 @@ def near_neighbours(
     and squared distances, both (n, k) and nearest first.
     """
 
-    def search(cell: np.ndarray, own: Backend) -> tuple[np.ndarray, np.ndarray]:
+    def search(cell: np.ndarray, own: Backend) -> Lists:
         found = frame.place(X[rows[cell]], own).nearest_others(k)
-        return cell.astype(np.int32)[own.to_host(found.indices)[0].T], own.to_host(found.distances)[
-            0
-        ].T
+        near, far = (own.to_host(part)[0].T for part in found)
+        return cell.astype(np.int32)[near], far
 
     n, size = len(rows), max(CELL, 4 * k)
     if n <= _EXACT_CELLS * size:
@@ -43,21 +46,22 @@ def near_neighbours(
     indices, distances = np.full((n, k), -1, np.int32), np.full((n, k), np.inf, np.float32)
 
     def improve(cell: np.ndarray, own: Backend) -> None:
-        near, far = search(cell, own)
-        # Sorting on (distance, index) as one integer would not pair up a neighbour found twice,
-        # since rounding can differ between cells.
-        keys = np.c_[indices[cell], near].astype(np.int64) << 32
-        keys |= np.c_[distances[cell], far].view(np.uint32)
-        keys.sort(axis=1)
-        both, bits = keys >> 32, keys & 0xFFFFFFFF
-        bits[:, 1:][both[:, 1:] == both[:, :-1]] = 0x7F800000  # infinity
-        keys = np.sort(bits << 32 | both & 0xFFFFFFFF, axis=1)[:, :k]
-        indices[cell] = keys & 0xFFFFFFFF
-        distances[cell] = (keys >> 32).astype(np.uint32).view(np.float32)
+        indices[cell], distances[cell] = _merge((indices[cell], distances[cell]), search(cell, own))
 
     for _ in range(_PARTITIONS):
         list(backend.map(improve, _partition(sketch, np.arange(n), rng, size)))
     return rows, indices, distances
+
+
+def _merge(old: Lists, new: Lists) -> Lists:
+    """The nearest of two sets of lists, each neighbour once. Pairs are sorted as one integer."""
+    indices, distances = (np.hstack(parts) for parts in zip(old, new, strict=True))
+    # First by index, since a neighbour found twice may have two roundings of its distance.
+    keys = np.sort(indices.astype(np.int64) << 32 | distances.view(np.uint32), axis=1)
+    indices, bits = keys >> 32, keys & 0xFFFFFFFF
+    bits[:, 1:][indices[:, 1:] == indices[:, :-1]] = np.float32(np.inf).view(np.uint32)
+    keys = np.sort(bits << 32 | indices & 0xFFFFFFFF, axis=1)[:, : old[0].shape[1]]
+    return keys.astype(np.int32), (keys >> 32).astype(np.uint32).view(np.float32)
 
 
 def _partition(

@@ -12,7 +12,7 @@ from rmg_cli.graphs.points import Frame, Matrix, to_dense
 from rmg_cli.kernels.backend import Array, Backend
 
 _SAMPLE = 8192  # rows that the centre, the spread and the axes are measured on
-_LIMIT = 1e4  # in typical distances: farther out, float32 would lose the rest of the row
+_LIMIT = 100.0  # in typical distances: farther out, one row would set a column's mean and spread
 _CHUNK = 4096
 _SPARSE_COLUMNS = 2048  # the axes of sparse rows use only this many, the heaviest
 
@@ -32,9 +32,10 @@ class Features:
             centre, squares = None, (sparse.csr_array(sample) * frame.scale).power(2).sum(axis=1)
         else:
             sample = to_dense(sample)
-            centre = sample.mean(axis=0)
+            squares = (((sample - frame.centre) * frame.scale) ** 2).sum(axis=1)
+            centre = sample[squares <= _LIMIT**2 * _typical(squares)].mean(axis=0)
             squares = (((sample - centre) * frame.scale) ** 2).sum(axis=1)
-        scale = frame.scale / np.sqrt(np.median(squares) or squares.mean() or 1)
+        scale = frame.scale / np.sqrt(_typical(squares))
         rows = cls(centre, scale, np.empty(0)).rows(sample)
         return cls(centre, scale, _principal_axes(rows, n_axes, rng))
 
@@ -54,6 +55,10 @@ class Features:
             return own.to_host(work(placed(self.rows(X[start : start + _CHUNK]), own)))
 
         return np.concatenate(list(backend.map(on_chunk, range(0, X.shape[0], _CHUNK))))
+
+
+def _typical(squares: np.ndarray) -> float:
+    return np.median(squares) or squares.mean() or 1.0
 
 
 def _principal_axes(rows: Matrix, n_axes: int, rng: np.random.Generator) -> Matrix:

@@ -80,7 +80,7 @@ class AutoSSL(SemiSupervisedClassifier):
 
     @serial_blas()
     def _fit_scores(self, X: Matrix, labels: np.ndarray, backend: Backend) -> np.ndarray:
-        shared = vars(self).pop("_shared", [])
+        shared = self.__dict__.pop("_shared", [])
         if not shared:
             shared.append(_Structure.of(X, random_generator(self.random_state), backend))
         graph, features = shared[0].graph, shared[0].features

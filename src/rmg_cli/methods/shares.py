@@ -36,11 +36,12 @@ def judge_shares(
     shares, labels = folds.shares, folds.labels[folds.held_out]
     if unseen.shape[1] < _FEWEST_TO_BALANCE:
         return 0.0, shares
-    if len(np.unique(labels)) < len(shares):
+    if len(labels) == 0:
         return float(expit(_ODDS_UNTESTED - _HARM_WEIGHT * np.log(harm))), shares
     centred = folds.out_of_fold(logits - unseen.mean(axis=1, keepdims=True))
     against, estimate = _test_shares(centred, labels, unseen[0].var(axis=0).mean(), shares)
-    odds = _ODDS_OF_QUOTA if np.ptp(shares) == 0 else _ODDS_OF_SAMPLE
+    at_most = shares == shares.max()
+    odds = _ODDS_OF_QUOTA if at_most.sum() > len(shares) / 2 else _ODDS_OF_SAMPLE
     trust = expit(odds - against - _HARM_WEIGHT * np.log(max(harm, 1)))
     return float(trust), (estimate + softmax(unseen[0], axis=1).mean(axis=0)) / 2
 
@@ -53,10 +54,15 @@ def _test_shares(
     `scores` are held-out rows' scores less the mean over all rows, which vary by `variance`.
     So the class means, weighted by the true shares, must sum to about zero.
     """
-    c, counts = len(shares), np.bincount(labels)
+    c = len(shares)
+    counts = np.bincount(labels, minlength=c)
+    tested, counts = counts > 0, np.maximum(counts, 1)
     means = np.eye(c)[labels].T @ scores / counts[:, None]
+    # A class with no held-out row is taken to stand out as far as the others do.
+    typical = (np.eye(c) - shares) * (means.diagonal() / (1 - shares))[tested].mean()
+    means[~tested] = typical[~tested]
     residuals = scores - means[labels]
-    scatter, freedom = residuals.T @ residuals, len(labels) - c
+    scatter, freedom = residuals.T @ residuals, len(labels) - tested.sum()
     # A few labels measure the noise badly: add six rows' worth of a sphere of half the variance.
     radius = (np.trace(scatter) / c + 6 * variance / 2) / (freedom + 6) + 1e-12
     noise = (scatter + (c + 6) * radius * np.eye(c)) / (freedom + c + 6)
