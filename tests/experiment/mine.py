@@ -66,6 +66,22 @@ class Inventive(Centroid):
         return np.full(len(X), 0.5)
 
 
+class Terse(Centroid):
+    def predict(self, X):
+        return np.array([0])
+
+
+class Nearest:
+    """Takes a matrix of likenesses, and has no scikit-learn tags to say so."""
+
+    def __init__(self, kernel="precomputed"):
+        pass
+
+    def fit(self, X, y):
+        self.transduction_ = y[y >= 0][X[:, y >= 0].argmax(axis=1)]
+        return self
+
+
 class Compiling(Centroid):
     """Compiles on its first fit, and again on its first fit of many rows."""
 

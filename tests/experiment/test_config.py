@@ -61,6 +61,8 @@ def test_a_config_saved_on_windows_is_the_same_config(encoding):
         ("datasets: wine\nmethods: {name: RMG, params: {device: cuda}}", ["beside"]),
         ("datasets: wine\nmethods: sklearn.svm.SVC", ["methods.SVC", "semi_supervised"]),
         ("datasets: wine\nmethods: no.such.Class", ["No module named 'no'"]),
+        ("datasets: wine\nmethods: mine.py", ["mine.py:Name"]),
+        ("datasets: wine\nmethods: {name: builtins.dict, semi_supervised: true}", ["no fit"]),
         ("datasets: wine\nmethods: 'mine.py:Nobody'", ["Nobody"]),
         ("datasets: wine\nmethods:\n\t- GFHF", ["line 3", "spaces"]),
         ('datasets: {path: "C:\\data\\x.csv"}', ["single quotes"]),
@@ -97,6 +99,10 @@ def test_paths_start_from_the_configs_folder():
     config = load_config("deep/study.yaml")
     assert config.datasets[0].path == str(Path("a.npz").resolve())
     assert config.methods[0].name == f"{Path('deep/b.py').resolve()}:C"
+
+
+def test_a_path_on_the_command_line_starts_from_the_working_folder():
+    assert load_config("table3", ["splits=mine.csv"]).splits == str(Path("mine.csv").resolve())
 
 
 @pytest.mark.parametrize("name", shipped_configs())

@@ -105,8 +105,30 @@ def test_nested_estimators_are_built_seeded_and_swept(run):
     assert json.loads(first["params"][2])["estimator"]["params"]["max_depth"] == 9
 
 
-def test_a_precomputed_matrix_is_shuffled_both_ways(run):
-    method = SVC | {"params": {"kernel": "precomputed"}}
+def test_one_prediction_does_not_stand_for_every_row(run, own):
+    assert "one label for each of 162 rows" in run(methods=own("Terse"))["note"][0]
+
+
+def test_two_folders_modules_of_one_name_are_never_confused(run):
+    for folder in ("v1", "v2"):
+        Path(folder).mkdir()
+        Path(folder, "twin.py").write_text(Path("mine.py").read_text())
+        Path(folder, "m.py").write_text("from twin import Centroid")
+    methods = [
+        {"name": f"{v}/m.py:Centroid", "label": v, "semi_supervised": True} for v in ("v1", "v2")
+    ]
+    with pytest.raises(InputError, match=r"v2.twin\.py cannot be imported.*v1.twin\.py"):
+        run(methods=methods)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        SVC | {"params": {"kernel": "precomputed"}},
+        {"name": "mine.py:Nearest", "semi_supervised": True},
+    ],
+)
+def test_a_precomputed_matrix_is_shuffled_both_ways(run, method):
     data = {"name": "gram", "loader": "mine.py:gram"}
     assert run(datasets=data, methods=method, scale="none")["accuracy"].tolist() == [1, 1]
     with pytest.raises(InputError, match="scale: none"):
@@ -137,6 +159,11 @@ def test_a_changed_run_gets_a_folder_of_its_own(rmg, write_config):
         ("run table3 --set methods.RGM.params.k_g=5", "did you mean RMG"),
         ("run table3 --set runs=0", "--set runs=0: runs"),
         ("run table3 --target y", "--data"),
+        ("run table3 --set methods.RMG.k_g=5", "methods.RMG.params.k_g"),
+        ("run table3 --set runs=1000000000", "100000"),
+        ("run quick --set labels_per_class=99 --dry-run", "has only"),
+        ("run figure2 --set methods.RMG.params.k_g=7", "k_g is swept"),
+        ("sweep --param labeled_fraction --set labels_per_class=5", "labeled_fraction is swept"),
         ("run table3 --jobs 0", "--jobs"),
         ("sweep --param graphs", "Known: k_g, k_f"),
         ("sweep --param graphs --values 1,2", "Known: k_g, k_f"),
@@ -156,6 +183,11 @@ def test_bad_options(rmg, arguments, words):
 @pytest.mark.parametrize(("param", "figure"), [("k_g", "figure2"), ("k_f", "figure3")])
 def test_the_papers_sweeps_work_as_typed(rmg, param, figure):
     assert rmg("sweep", "--param", param, "--dry-run").out == rmg("run", figure, "--dry-run").out
+
+
+def test_a_sweep_takes_the_configs_own_fractions_before_the_papers(rmg, write_config):
+    config = write_config(labeled_fraction=[0.02, 0.05])
+    assert "# 4 trials" in rmg("sweep", config, "--param", "labeled_fraction", "--dry-run").out
 
 
 def test_a_grid_with_a_baseline(rmg, write_config, own):

@@ -69,7 +69,8 @@ def test_exported_splits_give_the_same_results(run):
     first = run(labeled_fraction=[0.1, 0.3], export=True)
     again = run(splits="out/splits.csv", seed=5)
     assert again["accuracy"].tolist() == first["accuracy"].tolist()
-    assert again["split"].unique().tolist() == ["file: 10% per class", "file: 30% per class"]
+    names = [name.partition(" (file ")[0] for name in again["split"].unique()]
+    assert names == ["10% per class", "30% per class"]
 
 
 def test_exporting_never_overwrites_the_splits_it_read(run):
@@ -91,7 +92,12 @@ def test_exported_predictions_give_the_accuracy_from_the_store_too(run):
 
 
 @pytest.mark.parametrize(
-    "text", ["run,row\n0,3\n0,40\n", "\ufeff Run ; Row\r\n0; 3\r\n\r\n0.0;4e1\r\n"]
+    "text",
+    [
+        "run,row\n0,3\n0,40\n",
+        ",run,row\n0,0,3\n1,0,40\n",
+        "\ufeff Run ; Row\r\n0; 3\r\n\r\n0.0;4e1\r\n",
+    ],
 )
 def test_the_users_own_split(run, own, text):
     Path("mine.csv").write_bytes(text.encode())
@@ -106,6 +112,8 @@ def test_the_users_own_split(run, own, text):
     [
         ("run,row\n0,3\n0,178", "no row 178"),
         ("run,row\n0,-1", "whole number"),
+        ("run,row\n0,1\n0,2", "all of one class"),
+        ("run,row,labeled\n0,1,1\n0,70,1\n0,2,0", "unknown column labeled"),
         ("a,b\n0,1", "run and row"),
         ("dataset,run,row\nother,0,1", "no row is listed for wine"),
     ],

@@ -78,6 +78,7 @@ def carry_out(options: dict[str, Any], sweep: tuple[list[str], list[str]] | None
     request.set(options["settings"] or [], options["device"])
     if sweep:
         request.sweep(*sweep)
+    request.require_heeded(options["settings"] or [])
     config, out = request.config, options["out"] or request.folder
 
     if options["dry_run"]:

@@ -18,6 +18,7 @@ from rmg_cli.experiment.schema import locate, suggest
 from rmg_cli.methods import METHODS, method_class
 
 _PACKAGE = Path(__file__).parents[1]
+LOCAL = "source "  # starts the state of a package that is not installed, and so has no version
 
 
 def digest(*parts: Any) -> str:
@@ -50,6 +51,8 @@ class Code:
                 return cls(f"{path}:{attribute}", path.parent, path.read_bytes())
             except OSError as error:
                 raise InputError(f"cannot read {path}: {error.strerror}") from error
+        if name.endswith(".py"):
+            raise InputError(f"say which class or function, as in {name}:Name")
         if name not in METHODS and "." not in name and ":" not in name:
             raise InputError(
                 f"unknown name {name}; {suggest(name, METHODS)}. "
@@ -85,7 +88,7 @@ class Code:
         found: dict[str, str] = {}
         where = self._parts()[0]
         for module in [where] if self.text is None else _imports(self.text):
-            _trace(module.partition(".")[0], found)
+            _trace(module.partition(".")[0], found, self.folder)
         return found
 
     def _parts(self) -> tuple[str, str]:
@@ -115,20 +118,24 @@ def _imports(text: bytes) -> Iterator[str]:
             yield node.module
 
 
-def _trace(package: str, found: dict[str, str]) -> None:
+def _trace(package: str, found: dict[str, str], folder: Path) -> None:
     if package in found or package in sys.stdlib_module_names | {"rmg_cli", "__main__"}:
         return
     if (spec := find_spec(package)) is None:
         return
     roots = [Path(root) for root in spec.submodule_search_locations or [spec.origin or ""]]
+    for beside in (folder / f"{package}.py", folder / package / "__init__.py"):
+        # A process has one module of a name, so another folder's would run in its place.
+        if beside.is_file() and beside.resolve() != Path(spec.origin or "").resolve():
+            raise InputError(f"{beside} cannot be imported, as {roots[0]} has its name; rename it")
     if {"site-packages", "dist-packages"} & set(roots[0].parts) and package in _distributions():
         found[package] = ",".join(sorted(map(metadata.version, _distributions()[package])))
         return
     files = [file for root in roots for file in _source_files(root)]
-    found[package] = _files_digest(files)
+    found[package] = LOCAL + _files_digest(files)
     for file in files:
         for module in _imports(file.read_bytes()) if file.suffix == ".py" else ():
-            _trace(module.partition(".")[0], found)
+            _trace(module.partition(".")[0], found, folder)
 
 
 _distributions = cache(metadata.packages_distributions)

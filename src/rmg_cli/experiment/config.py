@@ -9,7 +9,7 @@ import yaml
 from pydantic import ValidationError
 
 from rmg_cli.errors import InputError
-from rmg_cli.experiment.schema import SPLIT_AMOUNTS, Config, suggest
+from rmg_cli.experiment.schema import SPLIT_AMOUNTS, Config, MethodEntry, suggest
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -82,7 +82,10 @@ def load_config(name_or_path: str | Path, settings: Sequence[str] = ()) -> Confi
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     if not isinstance(given, dict):
-        raise InputError(f"{path}: a config holds keys with values, at least datasets and methods")
+        raise InputError(
+            f"{path}: a config holds keys with values, at least datasets and methods; "
+            "to run on a data file, give it as --data FILE"
+        )
     config = validate({"name": path.stem} | given, path)
     for setting in settings:
         config = with_setting(config, setting)
@@ -91,7 +94,9 @@ def load_config(name_or_path: str | Path, settings: Sequence[str] = ()) -> Confi
 
 def validate(given: dict[str, Any], file: Path, origin: str | None = None) -> Config:
     try:
-        return Config.model_validate(given, context={"file": file})
+        # A path typed on the command line starts from the working folder.
+        folder = Path() if origin else file.parent
+        return Config.model_validate(given, context={"file": file, "folder": folder})
     except ValidationError as error:
         problems = dict.fromkeys(_explain(problem) for problem in error.errors())
         raise InputError("\n".join(f"{origin or file}: {line}" for line in problems)) from None
@@ -138,6 +143,12 @@ def with_setting(config: Config, setting: str) -> Config:
                 f"{origin}: write {top}.ENTRY.KEY, for an entry of the config; {known}"
             )
         node, steps = entries[label], rest.removeprefix(f"{label}.").split(".")
+        if top == "methods" and steps[0] not in MethodEntry.model_fields:
+            known = suggest(steps[0], MethodEntry.model_fields)
+            raise InputError(
+                f"{origin}: a parameter is methods.{label}.params.{steps[0]}, and an entry has no "
+                f"such key; {known}"
+            )
     for step in steps[:-1]:
         node = node.setdefault(step, {})
         if not isinstance(node, dict):

@@ -31,7 +31,7 @@ class Prepared:
 def check_source(entry: DatasetEntry, config: Config) -> None:
     """Refuse what is wrong with an entry, as far as that shows without loading it."""
     if entry.loader:
-        Code.find(entry.loader, config.file.parent).load()
+        Code.find(entry.loader, config.file.parent).imports()
     elif entry.path and not Path(entry.path).is_file():
         raise InputError(f"there is no file {entry.path}")
     elif not entry.path:

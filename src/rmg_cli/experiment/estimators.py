@@ -17,16 +17,24 @@ from rmg_cli.experiment.schema import suggest
 @cache
 def parameters(cls: Any) -> dict[str, Any]:
     """A class's parameters, with their defaults."""
-    declared = inspect.signature(cls).parameters.values()
-    found = {p.name: p.default for p in declared if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+    found = {
+        p.name: p.default for p in _declared(cls) if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
+    }
     if _takes_any_keyword(cls):
         with suppress(Exception):
             return cls().get_params(deep=False) | found
     return found
 
 
+def _declared(cls: Any) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(cls).parameters.values())
+    except ValueError:  # a compiled class need not say
+        return [inspect.Parameter("params", inspect.Parameter.VAR_KEYWORD)]
+
+
 def _takes_any_keyword(cls: Any) -> bool:
-    return any(p.kind is p.VAR_KEYWORD for p in inspect.signature(cls).parameters.values())
+    return any(p.kind is p.VAR_KEYWORD for p in _declared(cls))
 
 
 @cache

@@ -50,7 +50,7 @@ class Machine:
 
     def hardware(self, device: str | None) -> str:
         host = f"{self.cpu}, {self.cores} cores"
-        return f"{self.gpu} with {host}" if device == "cuda" else host
+        return f"{self.gpu or 'a GPU'} with {host}" if device == "cuda" else host
 
     def summary(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in ("cpu", "cores", "memory_gb", "platform", "gpu")}

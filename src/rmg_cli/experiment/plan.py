@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from rmg_cli.errors import DeviceError, InputError
-from rmg_cli.experiment.code import digest
+from rmg_cli.experiment.code import LOCAL, digest
 from rmg_cli.experiment.data import check_source
 from rmg_cli.experiment.estimators import Recipe, is_built_in, plain
 from rmg_cli.experiment.machine import Machine, software
@@ -103,22 +103,27 @@ def _variants(
     codes = [recipe.code for recipe in base.family()]
     imports = {package: state for code in codes for package, state in code.imports().items()}
     sources = [imports, [code.text_digest() for code in codes]]
+    # These join the recorded parameters, so that a report keeps unlike methods apart.
+    marks: dict[str, Any] = {} if semi_supervised else {"semi_supervised": False}
+    local = {package: state for package, state in imports.items() if state.startswith(LOCAL)}
+    if local or any(code.text for code in codes):
+        marks["source_digest"] = digest(local, sources[1])[:8]
     grid = {p: values for p, values in config.sweep.items() if p in base.names()}
     for values in itertools.product(*grid.values()):
         recipe, point = base, dict(zip(grid, values, strict=True))
         for param, value in point.items():
             recipe = recipe.with_param(param, value)
-        model = recipe.check()
-        settings = [semi_supervised, device, lenient, gpu_libraries, software()]
+        pairwise = _is_pairwise(recipe.check()) or "precomputed" in recipe.resolved().values()
+        settings = [semi_supervised, pairwise, device, lenient, gpu_libraries, software()]
         yield Method(
             label=entry.label,
             recipe=recipe,
             semi_supervised=semi_supervised,
-            pairwise=_is_pairwise(model),
+            pairwise=pairwise,
             device=device,
             may_fall_back=lenient,
             swept={column_for(param): _as_text(value) for param, value in point.items()},
-            params=json.dumps(recipe.resolved(), sort_keys=True),
+            params=json.dumps(recipe.resolved() | marks, sort_keys=True),
             imports=imports,
             key=digest(plain(recipe), sources, settings),
         )

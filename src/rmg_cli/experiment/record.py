@@ -43,7 +43,7 @@ COLUMNS: dict[str, Any] = {
     "split": str,  # the rule with its amount: "10% per class", "5 per class", "10% at random"
     "scale": str,
     "estimator": str,
-    "params": str,  # JSON, defaults included, without device, n_jobs and the run's random_state
+    "params": str,  # JSON: all that tells two methods apart, less the device and the run's seed
     "choices": str,  # JSON: what the method chose for itself
     "note": str,  # why the trial did not finish, or the warnings that it gave
     "hardware": str,  # where `seconds` was measured
@@ -61,7 +61,7 @@ class Record:
     """Trial rows and where they came from.
 
     `provenance` is empty for a folder that holds only `runs.csv`. Otherwise it has:
-    `format`; `name`; `created`; `config` (resolved, with `title`, `tables` and `sweep`);
+    `format`; `name`; `origin` (the config's file); `created`; `config` (resolved);
     `swept` (column names); `versions` ({library: version}); `hardware` ({cpu, cores, memory_gb,
     platform, gpu}); `threads`; `jobs`; and `datasets`, which maps each name to
     {rows, columns, classes, checksums}, or to {error} if it could not be had.

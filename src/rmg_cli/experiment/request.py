@@ -17,8 +17,9 @@ from rmg_cli.experiment.config import (
     validate,
     with_setting,
 )
+from rmg_cli.experiment.folder import own_folder
 from rmg_cli.experiment.plan import require_sweepable
-from rmg_cli.experiment.schema import Config, DatasetEntry
+from rmg_cli.experiment.schema import SPLIT_AMOUNTS, SWEPT_AMOUNTS, Config, DatasetEntry
 from rmg_cli.methods import METHODS
 
 # What `rmg sweep` starts from when it is given no config, and the values that it then tries.
@@ -49,18 +50,21 @@ class Request:
                 raise InputError("name a config, as in `rmg run quick`, or a file with --data")
             return cls(load_config(config))
         entry = DatasetEntry.expand({"path": str(data.absolute()), **options})
-        told = [str(v) if key == "target" else f"{key}={v}" for key, v in options.items()]
+        told = [
+            "-".join(value) if isinstance(value, list) else str(value) for value in options.values()
+        ]
+        told = [
+            v if key == "target" else f"{key}={v}" for key, v in zip(options, told, strict=True)
+        ]
         if config is not None:
-            return cls(
-                changed(load_config(config), "--data", datasets=[entry]), [entry["name"], *told]
-            )
+            return cls(changed(load_config(config), "--data", datasets=[entry]), [str(data), *told])
         given = {
             "name": _slug(entry["name"]),
             "datasets": entry,
             "methods": COMPARED_ON_A_FILE,
             "runs": 10,
         }
-        return cls(validate(given, Path("--data")), told or ["data"])
+        return cls(validate(given, data), told or ["data"])
 
     def _become(self, config: Config, change: str) -> None:
         if config.resolved() != self.config.resolved():
@@ -96,9 +100,27 @@ class Request:
         grid = dict(zip(params, lists, strict=True))
         self._become(changed(self.config, "--values", sweep=grid), "-".join(["sweep", *told]))
 
+    def require_heeded(self, settings: Sequence[str]) -> None:
+        """Refuse a setting that the sweep would override."""
+        for setting in settings:
+            key = setting.partition("=")[0].strip()
+            for param in self.config.sweep:
+                if param in SWEPT_AMOUNTS:
+                    overridden = key in SPLIT_AMOUNTS
+                else:
+                    path = f".params.{param.replace('__', '.params.')}"
+                    overridden = key.startswith("methods.") and key.endswith(path)
+                if overridden:
+                    raise InputError(
+                        f"--set {setting} would have no effect, since {param} is swept; give its "
+                        f"values with `rmg sweep --param {param} --values A,B`"
+                    )
+
     def _usual_values(self, param: str) -> list[Any]:
         if param in self.config.sweep:
             return self.config.sweep[param]
+        if param in SWEPT_AMOUNTS and len(listed := getattr(self.config, param) or []) > 1:
+            return listed
         if param not in PAPER_SWEEPS:
             require_sweepable(self.config, [param])
             raise InputError(f"--param {param} needs --values A,B,...")
@@ -108,10 +130,12 @@ class Request:
     @property
     def folder(self) -> Path:
         """A changed run never overwrites the results of the config as written."""
-        name = _slug("-".join(self.changes))
-        if len(name) > 60:
+        told = "-".join(self.changes).replace(",", "_")
+        name = _slug(told)
+        if name != told or len(name) > 60:  # other changes could come out the same
             name = f"{name[:50]}-{digest(self.changes)[:8]}"
-        return Path("results", "-".join(filter(None, [self.config.name, name])))
+        usual = Path("results", "-".join(filter(None, [self.config.name, name])))
+        return own_folder(usual, self.config)
 
 
 def _slug(text: str) -> str:

@@ -8,16 +8,17 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from rmg_cli.datasets import DatasetUnavailable, cache_dir
+from rmg_cli.datasets import CATALOGUE, DatasetUnavailable, cache_dir
 from rmg_cli.errors import InputError
 from rmg_cli.experiment.code import digest
 from rmg_cli.experiment.data import Prepared, prepare
 from rmg_cli.experiment.dispatch import Processes, Serial, dispatcher
 from rmg_cli.experiment.export import SPLITS_FILE, write_predictions, write_splits
+from rmg_cli.experiment.folder import claim, origin, replace_record
 from rmg_cli.experiment.machine import Machine, software
 from rmg_cli.experiment.plan import column_for, plan_methods, wants_gpu
 from rmg_cli.experiment.progress import progress_bar, say, summarise
-from rmg_cli.experiment.record import FORMAT_VERSION, Record, Status, as_rows, write_record
+from rmg_cli.experiment.record import FORMAT_VERSION, Record, Status, as_rows
 from rmg_cli.experiment.schema import Config, DatasetEntry
 from rmg_cli.experiment.splits import Rule, split_rules
 from rmg_cli.experiment.store import Store
@@ -43,7 +44,7 @@ def run_experiment(
         methods, rules = plan_methods(config, workers.machines), split_rules(config)
         prepared, missing = _load_data(config, methods)
         rows, trials = _lay_out(config, methods, rules, prepared, missing)
-        require_writable(out)
+        claim(out, config, export)
         outcomes, reused = _finish(config.name, trials, prepared, workers, fresh)
     for at, outcome in outcomes.items():
         choices = outcome.columns.get("choices")
@@ -52,7 +53,7 @@ def run_experiment(
     about = {name: source.summary() for name, source in prepared.items()}
     about |= {name: {"error": why} for name, why in missing.items()}
     record = Record(as_rows(rows), _provenance(config, about, workers))
-    write_record(out, record)
+    replace_record(out, record)
     if export:
         data = {name: source.data for name, source in prepared.items()}
         if config.splits != str((out / SPLITS_FILE).resolve()):  # never over the run's own input
@@ -65,11 +66,12 @@ def run_experiment(
 def count_trials(config: Config, *, jobs: int = 1, cluster: str | None = None) -> int:
     """Check a config as a run would, short of fetching data, and count its trials."""
     with dispatcher(jobs, cluster, wants_gpu(config)) as workers:
-        methods = [method for method in plan_methods(config, workers.machines) if method.device]
-    for entry in config.datasets:
-        if entry.path:
-            prepare(entry, config)
-    return len(config.datasets) * len(methods) * sum(len(r.runs) for r in split_rules(config))
+        methods, rules = plan_methods(config, workers.machines), split_rules(config)
+    at_hand = [e for e in config.datasets if e.path or e.loader or e.name not in CATALOGUE]
+    local = config.model_copy(update={"datasets": at_hand})
+    _lay_out(local, methods, rules, *_load_data(local, methods))
+    runnable = [method for method in methods if method.device]
+    return len(config.datasets) * len(runnable) * sum(len(rule.runs) for rule in rules)
 
 
 def _load_data(config: Config, methods: list[Method]) -> tuple[dict[str, Prepared], dict[str, str]]:
@@ -205,6 +207,7 @@ def _provenance(
     return {
         "format": FORMAT_VERSION,
         "name": config.name,
+        "origin": origin(config),
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "config": config.resolved(),
         "swept": [column_for(param) for param in config.sweep],

@@ -34,7 +34,7 @@ def locate(path: str, folder: Path) -> str:
 
 
 def _relative_path(path: str, info: ValidationInfo) -> str:
-    return locate(path, (info.context or {}).get("file", Path()).parent)
+    return locate(path, (info.context or {}).get("folder", Path()))
 
 
 def _relative_code(name: str, info: ValidationInfo) -> str:
@@ -183,7 +183,7 @@ class Config(Section):
     labels_per_class: Distinct[Count] | None = None
     splits: FilePath | None = None
     stratify: bool = True
-    runs: Count = 20
+    runs: Annotated[Count, Field(le=100_000)] = 20
     seed: Annotated[int, Field(ge=0, lt=2**63, strict=True)] = 0
     scale: Scale = "minmax"
     device: Device = "cpu"

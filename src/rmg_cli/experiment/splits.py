@@ -3,12 +3,14 @@
 import hashlib
 from dataclasses import dataclass
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from rmg_cli.datasets import Dataset
 from rmg_cli.errors import InputError
+from rmg_cli.experiment.code import digest
 from rmg_cli.experiment.schema import Config
 from rmg_cli.files import unescape_formula
 
@@ -26,7 +28,6 @@ class Split:
     run: int
     labeled: np.ndarray  # positions in the data set as loaded, ascending
     key: str
-    per_class: int | None = None
 
     @property
     def random_state(self) -> int:
@@ -53,7 +54,7 @@ class Rule:
             raise InputError(f"{data.name}: the split {self.name} leaves no row to score")
         key = hashlib.sha256(order.tobytes() + labeled.tobytes()).hexdigest()[:32]
         fraction = self.fraction or round(len(labeled) / len(known), 6)
-        return Split(self.name, fraction, seed, run, labeled, key, self.per_class)
+        return Split(self.name, fraction, seed, run, labeled, key)
 
     def _choose(self, data: Dataset, known: np.ndarray, run: int) -> np.ndarray:
         if self.given is not None:
@@ -90,6 +91,8 @@ class Rule:
             )
         if len(blank := rows[data.y[rows] < 0]):
             raise InputError(f"{where}: row {blank[0]} of {data.name} has no label")
+        if len(set(data.y[rows])) < 2:
+            raise InputError(f"{where}: the rows listed for {data.name} are all of one class")
         return rows
 
 
@@ -113,6 +116,8 @@ def _rules_from_file(config: Config, path: str) -> list[Rule]:
         given = pd.read_csv(
             path, sep=None, engine="python", dtype=str, keep_default_na=False, encoding="utf-8-sig"
         )
+    except UnicodeError as error:
+        raise InputError(f"{path}: this is not UTF-8 text; save it as UTF-8") from error
     except Exception as error:
         raise InputError(f"cannot read the splits in {path}: {error}") from error
     given = given.rename(columns=lambda name: name.strip().lower())
@@ -123,12 +128,18 @@ def _rules_from_file(config: Config, path: str) -> list[Rule]:
             f"{path}: the first line must name the columns run and row, "
             "and each further line one labelled row"
         )
+    given = given.loc[:, ~given.columns.str.startswith("unnamed: ")]  # a saved index
+    if unknown := [name for name in given if name not in ("dataset", "split", "run", "row")]:
+        raise InputError(
+            f"{path}: unknown column {unknown[0]}. Every row listed is labelled; "
+            "the columns are run and row, and optionally dataset and split"
+        )
     for column in ("run", "row"):
         numbers = pd.to_numeric(given[column], errors="coerce")
         if len(bad := given[column][~(numbers.between(0, 2**53) & (numbers % 1 == 0))]):
             raise InputError(f"{path}: {column} must be a whole number from 0, not {bad.iloc[0]!r}")
         given = given.assign(**{column: numbers.astype(int)})
-    names = "file" + (": " + given["split"] if "split" in given else pd.Series("", given.index))
+    names = given["split"] if "split" in given else pd.Series(Path(path).stem, given.index)
     rules = []
     for name, rows in given.groupby(names, sort=False):
         runs = sorted(rows["run"].unique().tolist())
@@ -138,5 +149,7 @@ def _rules_from_file(config: Config, path: str) -> list[Rule]:
                     f"{config.file}: runs is {config.runs}, but {path} has {len(runs)}"
                 )
             runs = runs[: config.runs]
-        rules.append(Rule(str(name), runs, given=rows))
+        # Reports pool by name, so other rows must have another name.
+        content = digest(sorted(rows.filter(["dataset", "run", "row"]).to_numpy().tolist()))
+        rules.append(Rule(f"{name} (file {content[:6]})", runs, given=rows))
     return rules

@@ -161,7 +161,7 @@ def _fit(
     start = perf_counter()
     model.fit(X, y)
     if method.semi_supervised and hasattr(model, "transduction_"):
-        labels[seen] = model.transduction_
+        labels[seen] = _one_each(model.transduction_, seen, "transduction_")
     seconds = perf_counter() - start
 
     if method.semi_supervised and np.any(np.asarray(getattr(model, "classes_", ())) == -1):
@@ -173,9 +173,18 @@ def _fit(
     if len(left):
         X = copy_of(left)
         start = perf_counter()
-        labels[left] = np.ravel(model.predict(X))
+        labels[left] = _one_each(model.predict(X), left, "predict")
         seconds += perf_counter() - start
     return model, labels, seconds
+
+
+def _one_each(labels: Any, rows: np.ndarray, source: str) -> np.ndarray:
+    if np.size(labels) != len(rows):
+        raise ValueError(
+            f"{source} must give one label for each of {len(rows)} rows, "
+            f"not an array of shape {np.shape(labels)}"
+        )
+    return np.ravel(labels)
 
 
 @contextmanager

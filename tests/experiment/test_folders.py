@@ -1,0 +1,99 @@
+"""No run replaces what is not its own, and no report pools what is unlike."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from rmg_cli.experiment.folder import DERIVED
+from rmg_cli.experiment.record import read_record
+from rmg_cli.report.cells import cells_of
+from rmg_cli.report.merge import merge
+
+
+def sizes():
+    return {folder.name: len(read_record(folder).rows) for folder in Path("results").iterdir()}
+
+
+def table(path, rows=40):
+    Path(path).parent.mkdir(exist_ok=True)
+    pd.DataFrame(
+        {"x": [row % 2 + row / 99 for row in range(rows)], "y": ["a", "b"] * (rows // 2)}
+    ).to_csv(path, index=False)
+    return path
+
+
+def test_a_copied_config_keeps_its_name_but_not_its_folder(rmg, write_config):
+    shutil.copy(write_config(name="study", runs=1), "copy.yaml")
+    rmg("run", write_config(name="study", runs=2))
+    rmg("run", "copy.yaml")
+    rmg("run", "copy.yaml")
+    rmg("run", write_config(name="study", runs=3))
+    assert sizes() == {"study": 3, "study-2": 1}
+
+
+@pytest.mark.parametrize("with_config", [False, True])
+def test_data_files_of_one_name_get_a_folder_each(rmg, write_config, with_config):
+    start = [write_config()] if with_config else ["--methods", "SVM"]
+    for path in (table("a/t.csv"), table("b/t.csv", 60), "a/t.csv"):
+        assert rmg("run", *start, "--data", path, "--target", "y").status == 0
+    assert len(sizes()) == 2
+
+
+def test_settings_that_differ_only_in_punctuation_get_a_folder_each(rmg, write_config):
+    for title in ("a?", "a!"):
+        rmg("run", write_config(), "--set", f"title={title}")
+    assert len(sizes()) == 2
+
+
+def test_nothing_derived_from_an_earlier_record_stays(rmg, write_config, own):
+    methods = [own("Centroid"), own("Chatty")]
+    config, out = write_config(datasets=["wine", "moons"], methods=methods), Path("results/study")
+    rmg("run", config, "--export")
+    rmg("report", str(out))
+    (out / "notes.md").write_text("mine")
+    before = {file.name for file in out.iterdir()}
+    kept = {"runs.csv", "provenance.json", "splits.csv", "notes.md"}
+    assert {name for name in before if not DERIVED.fullmatch(name)} == kept
+
+    rmg("run", config)
+    assert {file.name for file in out.iterdir()} == before
+    rmg("run", write_config())
+    rmg("run", "study.yaml", "--out", "clean")
+    assert {f.name for f in out.iterdir()} == {f.name for f in Path("clean").iterdir()} | kept
+
+
+@pytest.mark.parametrize("name", ["measures.csv", "runs.csv", "report.html", "splits.csv"])
+def test_results_never_replace_a_users_file(rmg, write_config, name):
+    Path(name).write_text("mine")
+    result = rmg("run", write_config(), "--out", ".", "--export")
+    assert result.status == 2 and name in result.err
+    assert Path(name).read_text() == "mine"
+
+
+def test_results_never_replace_their_own_data(rmg, write_config):
+    rmg("run", write_config(), "--out", "out")
+    data = {"path": table("out/measures.csv"), "target": "y"}
+    assert rmg("run", write_config(datasets=data), "--out", "out").status == 2
+    assert list(pd.read_csv("out/measures.csv")) == ["x", "y"]
+
+
+@pytest.mark.parametrize(("edited", "cells"), [(None, 1), ("mine.py", 2), ("splits.csv", 2)])
+def test_a_report_pools_seeds_but_not_edited_code_or_splits(run, edited, cells):
+    Path("splits.csv").write_text("run,row\n0,1\n0,70\n")
+    records = []
+    for seed in (0, 1):
+        run(seed=seed, splits="splits.csv", runs=1)
+        records.append(read_record(Path("out")))
+        if edited:
+            Path(edited).write_text(Path(edited).read_text() + "0,170\n")
+    assert len(cells_of(merge(records))) == cells
+
+
+def test_a_report_tells_a_supervised_use_of_a_method_apart(run, own):
+    records = []
+    for semi_supervised in (True, False):
+        run(methods=own("Centroid", semi_supervised=semi_supervised))
+        records.append(read_record(Path("out")))
+    assert len(cells_of(merge(records))) == 2
