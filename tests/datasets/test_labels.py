@@ -51,7 +51,11 @@ def test_a_doubtful_word_stops_until_it_is_settled(word, others):
     assert read(values, "")[0] == word
 
 
-@pytest.mark.parametrize("values", [[0.31, 1.7, 2.25, 0.9], [n * n for n in range(12)], AGES])
+@pytest.mark.parametrize(
+    "values",
+    [[0.31, 1.7, 2.25, 0.9], [n * n for n in range(12)], AGES, [*AGES, "old"],
+     ["$1,200.50", "$13.10", "$7.25"], ["1.5%", "12.1%", "7%"]],
+)  # fmt: skip
 def test_a_continuous_target_is_refused(values):
     with pytest.raises(InputError, match="continuous"):
         read(values)

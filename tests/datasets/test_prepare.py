@@ -29,6 +29,7 @@ def load(tmp_path):
         ("n", np.arange(N), "a row counter"),
         ("n", np.arange(N)[::-1] / 10, "a row counter"),
         ("n", np.r_[:50, :70], "a row counter"),
+        ("n", np.arange(N) % 40, "a row counter"),
         ("n", np.cumsum(rng.integers(1, 900, N)), "a row counter"),
         ("n", rng.permutation(N) + 1000, "an id"),
         ("PatientID", rng.integers(10**6, size=N), "an id"),
@@ -45,6 +46,15 @@ def load(tmp_path):
         ("by", np.where(KNOWN, rng.choice(["al", "bo"], N), ""), "filled only where"),
         ("score", np.where(KNOWN, rng.random(N), np.nan), "filled only where"),
         ("state", np.where(KNOWN, "done", "to do"), "filled only where"),
+        ("is_x", (BASE.kind == "x") * 1, "filled only where"),
+        ("guess", np.where(np.arange(N) % 8 == 0, "x", ["", "y"] + [""] * (N - 2)), "filled only"),
+        ("customerid", rng.integers(10**6, size=N), "an id"),
+        ("Subject", np.arange(N) // 3, "an id"),
+        ("patient", [f"P{i // 3}" for i in range(N)], "an id"),
+        ("acct", [f"{i:08}" for i in rng.integers(10**7, size=N)], "text that seldom repeats"),
+        ("timestamp", 1.7e9 + np.cumsum(rng.random(N)), "dates"),
+        ("seen", pd.date_range("2024-01-01", periods=N // 4).repeat(4), "dates"),
+        ("why", [f"it was seen near pond {i % 40}" for i in range(N)], "free text"),
         ("same", 7, "the same in every row"),
         ("nothing", "", "empty"),
     ],
@@ -62,6 +72,14 @@ def test_left_out_and_named(load, name, values, why):
         ("age", np.sort(rng.integers(20, 60, N)), 1),
         ("acid", np.sort(rng.random(N)), 1),
         ("refractive index", rng.random(N), 1),
+        ("population", np.sort(rng.lognormal(10, 1, N)).round(), 1),
+        ("hour", np.arange(N) % 24, 1),
+        ("area", rng.choice(["02134", "10001", "94110"], N), 3),
+        ("ZIP", rng.choice([2134, 10001, 94110], N), 3),
+        ("ticked", rng.choice(["1", "1", ""], N), 2),
+        ("school", rng.choice(["Some college but no degree", "Less than a school degree"], N), 2),
+        ("bmi", np.where(rng.random(N) < 0.3, "not measured", rng.random(N).astype(str)), 1),
+        ("income", rng.choice(["<=50K", ">50K"], N), 2),
         ("site_id", rng.integers(3, size=N), 3),
         ("doors", rng.choice(["2", "3", "4", "5more"], N), 4),
         ("length", [f"{x:.1f} mm" for x in rng.random(N)], 1),
@@ -69,6 +87,24 @@ def test_left_out_and_named(load, name, values, why):
 )
 def test_real_features_stay(load, name, values, width):
     assert load(BASE.assign(**{name: values})).X.shape[1] == 2 + width
+
+
+def test_a_value_past_a_detection_limit_is_read_as_the_limit(load):
+    lead = rng.random(N).clip(0.3).round(3)
+    frame = BASE.assign(lead=np.where(lead == 0.3, "<0.3", lead.astype(str)))
+    np.testing.assert_array_equal(load(frame, robust=False).X[:, 2], lead)
+
+
+def test_one_incomplete_record_costs_an_experiment_no_column(load):
+    frame = BASE.assign(kind=rng.choice(["x", "y"], N))
+    frame.loc[3, ["a", "kind"]] = None
+    assert load(frame).X.shape == (N, 2)
+
+
+def test_the_target_by_another_name_is_pointed_out(load):
+    frame = BASE.assign(code=np.repeat([5, 9], N // 2))
+    assert "gives the target away: code." in "".join(load(frame).notes)
+    assert "away" not in "".join(load(frame.assign(code=np.arange(N) % 3)).notes)
 
 
 def test_choosing_columns(load):

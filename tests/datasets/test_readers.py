@@ -2,6 +2,7 @@
 
 import gzip
 import pickle
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,12 @@ SAVED_AS = {
     "units, total and source": [f"{HEADER},mm,mm,mm,mm,g,,,\n{''.join(ROWS)}Total,9,9\nSource: us"],
     "two files joined": ["".join([HEADER, *ROWS[:9], HEADER, *ROWS[9:]])],
     "unnamed index": [BIRDS.to_csv()],
+    "R's write.table": [BIRDS.to_csv(sep=" ", index_label=False), "t.txt"],
+    "R's row names": [BIRDS.set_index("ring_id").to_csv(sep="\t", index_label=False), "t.tsv"],
+    "SPSS's gaps": [BIRDS.fillna({"species": " "}).to_csv(index=False, na_rep="#NULL!")],
+    "a survey's two subheaders": [
+        HEADER + "Which?," * 8 + "And?\n" + "Q," * 8 + "Q\n" + "".join(ROWS)
+    ],
     "tsv": [BIRDS.to_csv(index=False, sep="\t"), "t.tsv"],
     "gzip": [gzip.compress(CLEAN.encode()), "t.CSV.gz"],
     "xlsx": [two_sheets, "t.xlsx"],
@@ -104,7 +111,8 @@ def test_an_ambiguous_mark_needs_the_option(load, mark):
 @pytest.mark.parametrize(
     ("text", "number"),
     [("$1,234.50", 1234.5), ("−2", -2), ("(3.5)", -3.5), ("12%", 0.12), ("1 000", 1000),
-     ("1,23", None), ("1.2.3", None), ("1_000", None), ("3-4", None)],
+     ("1,23", None), ("1.2.3", None), ("1_000", None), ("3-4", None),
+     ("EUR 1,200", 1200), ("₹5", 5), ("R$ 7", 7), (" $-  ", 0), ("R7", None)],
 )  # fmt: skip
 def test_dressed_numbers(text, number):
     assert to_number(text, ".") == number
@@ -118,6 +126,14 @@ def test_arff_declares_its_categories_and_classes(load):
     assert data.classes[data.y[:3]].tolist() == ["none", "soft", "hard"]
 
 
+@pytest.mark.parametrize("kind", ["integer", "REAL [0,9]"])
+def test_wekas_numeric_types_are_all_real(load, kind):
+    text = (
+        f"@relation r\n@attribute 'due date' {kind}\n@attribute c {{a,b}}\n@data\n1.5,a\n2.25,b\n"
+    )
+    assert load(text, "t.arff", None, robust=False).X.ravel().tolist() == [1.5, 2.25]
+
+
 def test_sheets(load):
     def twice(path):
         with pd.ExcelWriter(path) as book:
@@ -129,7 +145,23 @@ def test_sheets(load):
     assert [len(load(twice, "t.xlsx", sheet=s).y) for s in ("all", 2)] == [80, 60]
 
 
+def beside_a_matlab_object(path, **arrays):
+    def element(kind, data):
+        return struct.pack("<II", kind, len(data)) + data + bytes(-len(data) % 8)
+
+    def array(kind, *parts):
+        return element(14, element(6, struct.pack("<II", kind, 0)) + b"".join(parts))
+
+    handle = array(13, element(5, struct.pack("<ii", 1, 1)), element(1, b""), element(6, bytes(4)))
+    names = (element(1, name) for name in (b"Y", b"MCOS", b"categorical"))
+    savemat(path, arrays)
+    path.write_bytes(path.read_bytes() + array(17, *names, handle))
+
+
 MATRICES = {
+    "images.npz": lambda path: np.savez(path, X=X.reshape(4, 1, 3), y=Y),
+    "one_hot.mat": lambda path: savemat(path, {"X": X, "Y": np.c_[Y < 0, Y > 0] * 1}),
+    "other_key.mat": lambda path: beside_a_matlab_object(path, meas=X, gnd=Y),
     "a.npz": lambda path: np.savez(path, X=X, y=Y),
     "a.mat": lambda path: savemat(path, {"fea": X, "gnd": Y[:, None]}),
     "sparse.mat": lambda path: savemat(path, {"X": sparse.csc_matrix(X.T), "Y": Y}),
@@ -150,9 +182,23 @@ def test_named_keys_and_text_labels_in_matlab(load):
     def save(path):
         savemat(path, {"pixels": X, "who": np.array(["al", "bo", "", "al"], dtype=object)})
 
-    with pytest.raises(InputError, match="--features to one of pixels, who"):
+    with pytest.raises(InputError, match="--target to one of pixels, who"):
         load(save, "a.mat", None)
     assert load(save, "a.mat", "who", features=["pixels"]).y.tolist() == [0, 1, -1, 0]
+
+
+@pytest.mark.parametrize(
+    ("save", "message"),
+    [
+        (lambda path: beside_a_matlab_object(path, X=X), "categoricals cannot be read"),
+        (lambda path: savemat(path, {"X": {"a": X}, "Y": Y}), "struct cannot be read"),
+        (lambda path: savemat(path, {"X": X, "Y": Y[:2]}), "but there are 2 labels"),
+        (lambda path: savemat(path, {"X": X, "Y": np.ones((4, 2))}), "not one class for each row"),
+    ],
+)
+def test_matlab_files_that_cannot_be_used_say_why(load, save, message):
+    with pytest.raises(InputError, match=message):
+        load(save, "a.mat", None)
 
 
 def test_nothing_is_unpickled(load, tmp_path):
@@ -188,6 +234,8 @@ def test_a_damaged_file_is_named(load, name, tmp_path):
         (CLEAN + "R9,1,2,3,4,5,6,7,8,9\n", {}, "row 82 has 10 cells"),
         (CLEAN + 'R9,"1,2\n', {}, "row 82 opens a quote"),
         (CLEAN.replace("habitat", "species"), {}, "2 columns are named"),
+        ("0.5,2\n0.7,1\n0.1,2\n0.3,1\n", {"target": "1"}, "no row of column names"),
+        ("1 1:2 3:4\n2 2:1\n", {"name": "t.txt"}, "svmlight"),
         ("a,species\n1,x\n2,x\n3,\n", {}, "only one class"),
     ],
 )

@@ -10,6 +10,7 @@ import pytest
 from sklearn.base import BaseEstimator
 from sklearn.datasets import load_breast_cancer
 
+from rmg_cli import GFHF
 from rmg_cli.errors import InputError
 from rmg_cli.labeling.predict import interval, predict
 from rmg_cli.labeling.suggest import suggest
@@ -65,6 +66,20 @@ def test_a_method_never_sees_the_labels_that_it_is_scored_on():
     y = np.array([0, 1] * 10 + [2, -1])
     found = predict(Parrot(), np.c_[:22], y, 0, lambda step: None).validation
     assert (found.tested, found.correct, found.commonest, found.untested) == (20, 0, 10, 1)
+
+
+def test_a_repeated_row_does_not_vouch_for_itself():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(100, 5)), np.r_[rng.integers(2, size=60), [-1] * 40]
+    found = predict(GFHF(n_neighbors=3), X.repeat(3, axis=0), y.repeat(3), 0, print).validation
+    assert (found.tested, found.copies) == (60, 120)
+    assert found.correct < 0.7 * found.tested
+
+
+def test_rows_that_recur_among_the_unlabelled_too_are_no_copies():
+    X, y = np.c_[np.arange(40) % 2], np.r_[np.arange(20) % 2, [-1] * 20]
+    found = predict(GFHF(), X, y, 0, print).validation
+    assert (found.tested, found.correct, found.copies) == (20, 20, 0)
 
 
 def test_a_fit_that_breaks_down_is_not_passed_off_as_labels():

@@ -113,6 +113,37 @@ def test_parquet_keeps_its_types_and_converts_without_loss(label):
     assert Path("o.csv").read_text().splitlines()[1] == f"{0.1 + 0.2},{2**60},[1],5,5,1"
 
 
+def test_long_numbers_dates_and_durations_become_text_as_typed(label):
+    day = pd.Timestamp("2024-02-03 04:05:06")
+    frame = pd.DataFrame({"x": [0.5, 0.2, 9, 9.1], "tel": 447700900123.0, "kind": [*"a?b?"]})
+    frame.assign(day=day, took=pd.Timedelta(minutes=90)).to_parquet("t.parquet")
+    label("t.parquet", "o.csv")
+    assert "\n0.5,447700900123,a,2024-02-03 04:05:06,1:30:00,a,1\n" in Path("o.csv").read_text()
+
+
+def test_conversion_merges_no_codes_and_repeats_no_name(label):
+    Path("t.csv").write_text("x,x,kind\n0.1,1.1,a\n0.2,1.10,\n9,1.1,b\n9.1,2,\n")
+    label("t.csv", "o.parquet")
+    assert pd.read_parquet("o.parquet").x_2.tolist() == ["1.1", "1.10", "1.1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("text", "start"),
+    [
+        ('"x" "kind"\n"r" 0.1 "a"\n"s" 0.2 ?\n"t" 9 "b"\n"u" 9.4 ?\n',
+         '"x" "kind" "kind_predicted" "kind_confidence"\n"r" 0.1 "a" "a" 1\n'),
+        ("sep=;\nx;y;kind\n0,1;1;a\n0,2;1;\nx;y;kind\n9;1;b\n9,4;1;\n",
+         "sep=;\nx;y;kind;kind_predicted;kind_confidence\n0,1;1;a;a;1\n"),
+    ],
+)  # fmt: skip
+def test_row_names_hints_and_repeated_headers_survive_two_runs(label, text, start):
+    Path("t.txt").write_text(text)
+    label("t.txt", "once.txt")
+    assert "Read 4 rows" in label("once.txt", "twice.txt")
+    assert Path("once.txt").read_text().startswith(start)
+    assert Path("twice.txt").read_text() == Path("once.txt").read_text()
+
+
 def test_a_matrix_file_becomes_a_table(label):
     np.savez("t.npz", X=[[0.1], [0.2], [9], [9.1]], kind=[0, -1, 1, -1])
     label("t.npz", "o.csv.gz", "--unlabeled", "-1", method="GFHF")

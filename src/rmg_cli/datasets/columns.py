@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rmg_cli.datasets.labels import BLANKS, GAP_WORDS, fold
 from rmg_cli.datasets.numerals import OTHER_MARK, parse_numbers, to_number
@@ -13,7 +14,16 @@ from rmg_cli.errors import InputError
 
 MAX_LEVELS = 50  # of a category column, the commonest get a feature each
 _FEW = 20  # up to this many different values may be codes; more are quantities or ids
-_ID_WORD = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)([\W_]|$))|[a-z](Id|ID)$")
+_FEW_WORDS = 3  # among numbers, up to this many, such as "not measured", stand for gaps
+_ID_WORD = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid)([\W_]|$))|[a-z](Id|ID)$"
+    r"|(?i:^(patient|subject|participant|respondent|sample|specimen|customer|client|user|account"
+    r"|person|student|employee|record|row)[\W_]?(id|no\.?|nr|num|number|code|#)?$)"
+)
+_POSTCODE_WORD = re.compile(r"(?i)(^|[\W_])(zip(code)?|postcode|postal(code)?)([\W_]|$)")
+_NOTE_WORD = re.compile(r"(?i)note|remark|comment|descr|text")
+_DATE_WORD = re.compile(r"(?i)timestamp|datetime|(^|[\W_])(date|created)([\W_]|$)|^time$")
+_DATE = re.compile(r"\d{4}([-/])\d\d?\1\d\d?|\d\d?([-/.])(\d\d?|[a-z]{3})\2\d\d")
 _COUNTER_NAME = re.compile(
     r"(|unnamed.*|index( level)?|idx|rows?( ?names?)?|key|(.* )?(no|nr|number)|serial) ?\d*"
 )
@@ -35,19 +45,20 @@ def interpret(name: str, cells: pa.ChunkedArray, rows: np.ndarray, decimal: str)
     values, bad = parse_numbers(cells, decimal)
     filled = ~np.isnan(values)
     numbers, n_bad = values[filled], int(bad.sum())
-    if len(numbers) <= n_bad:
-        _refuse_other_mark(name, cells, rows, bad, decimal)
-        return _categories(name, cells)
     column = Column(values, True, filled, _numeric_flaw(name, numbers))
-    if n_bad > max(2, len(numbers) // 20):
+    if n_bad >= len(numbers) or n_bad > max(2, len(numbers) // 20):
         _refuse_other_mark(name, cells, rows, bad, decimal)
-        if len(np.unique(numbers)) <= _FEW:
-            return _categories(name, cells)  # such as 1, 2, 3, "4 or more"
-        column.flaw = f"numbers mixed with text, such as {_examples(cells, rows, bad, 1)}"
+        many_words = len(as_text(cells.filter(bad)).unique()) > _FEW_WORDS
+        if len(np.unique(numbers)) <= _FEW or (many_words and n_bad >= len(numbers)):
+            return _categories(name, cells)  # text, or such as 1, 2, 3, "4 or more"
+        if many_words:
+            column.flaw = f"numbers mixed with text, such as {_examples(cells, rows, bad, 1)}"
     elif numbers.min() == numbers.max():
-        return _categories(name, cells) if len(numbers) < len(values) / 2 else _constant(column)
-    elif _ID_WORD.search(name.strip()) and not column.flaw and _are_whole(numbers):
-        return _categories(name, cells)  # such as site_id: codes, not quantities
+        if filled.mean() < 0.9:
+            return _categories(name, cells)  # a tick box: 1 or blank
+        column.flaw = "the same in every row"
+    elif not column.flaw and _are_whole(numbers) and _are_codes(name, cells.filter(filled)):
+        return _categories(name, cells)
     if n_bad:
         column.note = (
             f"Column {shown(name)}: not a number, so read as a gap: "
@@ -61,19 +72,34 @@ def only_where_labeled(column: Column, is_labeled: np.ndarray) -> bool:
     if is_labeled.all() or not is_labeled.any():
         return False
     here, elsewhere = column.is_filled[is_labeled].mean(), column.is_filled[~is_labeled].mean()
-    if elsewhere == 0 or (elsewhere <= 0.05 and here >= 0.8):
+    if elsewhere == 0 or (elsewhere <= 0.02 and here >= 0.4) or (elsewhere <= 0.2 and here >= 0.9):
         return True
-    others = column.values[~is_labeled]  # A placeholder such as "to do" is as good as a blank.
-    return (
-        len(others) >= 5
-        and (others == others[0]).all()
-        and (others[0] not in column.values[is_labeled])
-    )
+    # A placeholder is as good as a blank: "to do", or the 0 of a formula that reads the target.
+    others = column.values[~is_labeled]
+    if len(others) < 5 or (others != others[0]).any():
+        return False
+    differs = column.values[is_labeled] != others[0]
+    return bool(differs.all() or is_labeled.mean() ** differs.sum() < 1e-3)  # beyond chance
 
 
-def _constant(column: Column) -> Column:
-    column.flaw = "the same in every row"
-    return column
+def mirrors(column: Column, codes: np.ndarray) -> bool:
+    """Whether the labelled rows have one value for each class, like the target respelled."""
+    values, codes = column.values[codes >= 0], codes[codes >= 0]
+    of_class = np.zeros(codes.max() + 1, values.dtype)
+    of_class[codes] = values
+    enough = len(codes) >= max(20, 3 * len(of_class))
+    return enough and bool((values == of_class[codes]).all()) and len({*of_class}) == len(of_class)
+
+
+def _are_codes(name: str, cells: pa.ChunkedArray) -> bool:
+    """Whole numbers that name things rather than measure them: site_id, zip, or 007 and 012."""
+    if _ID_WORD.search(name.strip()) or _POSTCODE_WORD.search(name):
+        return True
+    if cells.type not in (pa.string(), pa.large_string()):
+        return False
+    text = pc.utf8_trim_whitespace(cells.unique())
+    is_padded = pc.any(pc.match_substring_regex(text, r"^0\d+$")).as_py()
+    return is_padded and len(pc.utf8_length(text).unique()) == 1
 
 
 def _are_whole(numbers: np.ndarray) -> bool:
@@ -86,7 +112,12 @@ def _numeric_flaw(name: str, numbers: np.ndarray) -> str | None:
         return None
     usual = np.sort(steps[:101])[len(steps[:101]) // 2]
     if usual != 0 and (abs(steps - usual) <= 1e-3 * abs(usual)).mean() >= 0.9:
-        return "a row counter"
+        distinct = len(np.unique(numbers))
+        is_cycle = distinct <= min(31, n / 4) and not _is_counter_name(name)  # hours, months
+        return None if is_cycle else "a row counter"
+    in_order = max((steps >= 0).mean(), (steps <= 0).mean()) >= 0.95
+    if in_order and np.count_nonzero(steps) >= _FEW and _DATE_WORD.search(name.strip()):
+        return "dates"
     if not _are_whole(numbers):
         return None
     distinct = len(np.unique(numbers))
@@ -95,13 +126,21 @@ def _numeric_flaw(name: str, numbers: np.ndarray) -> str | None:
     if distinct < 0.9 * n:
         return None
     if n >= 10 and max((steps > 0).mean(), (steps < 0).mean()) >= 0.9:
-        return "a row counter"
+        return None if _has_tail(abs(steps)) and not _is_counter_name(name) else "a row counter"
     # Measurements this crowded would repeat: about `ties` pairs of them would be equal.
     ties = n * n / 2 / (np.ptp(numbers) + 1)
-    plain_name = " ".join(re.findall(r"[^\W_]+", name.lower()))
-    if (distinct == n and ties >= 10) or _COUNTER_NAME.fullmatch(plain_name):
-        return "an id"
-    return None
+    return "an id" if (distinct == n and ties >= 10) or _is_counter_name(name) else None
+
+
+def _has_tail(steps: np.ndarray) -> bool:
+    """A table sorted by a quantity, such as population, takes far longer steps at one end."""
+    tenth, usual = len(steps) // 10, np.median(steps)
+    ends = steps[:tenth], steps[-tenth:]
+    return tenth >= 5 and usual > 1 and max(map(np.median, ends)) >= 5 * usual
+
+
+def _is_counter_name(name: str) -> bool:
+    return bool(_COUNTER_NAME.fullmatch(" ".join(re.findall(r"[^\W_]+", name.lower()))))
 
 
 def _categories(name: str, cells: pa.ChunkedArray) -> Column:
@@ -118,14 +157,18 @@ def _categories(name: str, cells: pa.ChunkedArray) -> Column:
 
     filled, distinct = counts[is_value].sum(), is_value.sum()
     words = np.array([text.count(" ") + 1 for text in levels])
+    # A survey's answers can be long too, but they are few.
+    most_answers = 1 if _NOTE_WORD.search(name) else max(1, min(_FEW, filled / 8))
     if len(levels) == 1:
         column.flaw = "the same in every row" if filled else "empty"
-    elif distinct > 1 and (words * counts)[is_value].sum() >= 5 * filled:
+    elif distinct > most_answers and words[is_value].mean() >= 5:
         column.flaw = "free text"
+    elif distinct > _FEW and all(map(_DATE.match, np.array([*levels], object)[is_value][:100])):
+        column.flaw = "dates"
     elif _ID_WORD.search(name.strip()) and distinct > _FEW:
         column.flaw = "an id"
     elif distinct > max(2, filled / 2) or counts[is_value & (rank < MAX_LEVELS)].sum() < filled / 4:
-        column.flaw = "text that seldom repeats (ids, dates or free text)"
+        column.flaw = "text that seldom repeats (ids, names or free text)"
     return column
 
 

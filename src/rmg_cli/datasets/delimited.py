@@ -65,16 +65,22 @@ def read_delimited(path: Path, options: FileOptions) -> Table:
     encoding = options.encoding or "utf-8"
     with open_text(path, "r", encoding) as lines:
         head = list(islice(lines, max(HEAD_ROWS, 2 * (options.header_row or 0))))
+    if head and re.fullmatch(r"\S+( +\d+:\S+)+\s*", head[0]) and path.suffix.lower() == ".txt":
+        raise InputError("it looks like svmlight's format; to read it so, rename it to end in .svm")
     sep = options.sep or _find_separator(head, options.target)
     head_cells = _split(head, sep)
-    layout = TextLayout(encoding, sep, find_header(head_cells, options))
-    names = head_cells[layout.header_row - 1]
-    advice = f" (from row {layout.header_row}; if they are not, set --header-row or --sep)"
+    header_row = find_header(head_cells, options)
+    has_row_names = _has_row_names(*head_cells[header_row - 1 :])
+    names = [""] * has_row_names + head_cells[header_row - 1]
+    layout = TextLayout(encoding, sep, header_row, len(names), has_row_names)
+    advice = f" (from row {header_row}; if they are not, set --header-row or --sep)"
     target = find_target(names, options.target, advice)
     check_shape(0, len(names))
 
     rows: list[int] = []
     notes: list[str] = []
+    if has_row_names:
+        notes.append("The header is one cell short, so column 1 was read as R's row names.")
     parts: list[pa.Table] = []
     with open_text(path, "r", encoding) as lines:
         characters = 0
@@ -104,7 +110,18 @@ def _find_separator(head: list[str], target: str | None) -> str:
         rows = _split(head, sep) if any(sep in line for line in head) else []
         return max((header_merit(row, target) for row in rows), default=(False, 0))
 
-    return max(_SEPARATORS, key=merit)
+    best = max(_SEPARATORS, key=merit)
+    return best if any(best in line for line in head) else " "  # as R's write.table separates
+
+
+def _has_row_names(header: list[str], *below: list[str]) -> bool:
+    """Every row has one cell more than the header: not a blank at its end, but a name first."""
+    rows = [row for row in below[: HEAD_ROWS // 2] if row]
+    return (
+        all(len(row) == len(header) + 1 for row in rows)
+        and any(row[-1].strip() for row in rows)
+        and len({row[0] for row in rows}) == len(rows)
+    )
 
 
 def _data_rows(
@@ -118,7 +135,7 @@ def _data_rows(
     short = []
     for number, record, cells in below:
         body = to_width(record, cells, width, sep)
-        if not record.strip(sep + '" \t\r\n\xa0\x1a') or (body or "").lstrip("\ufeff") == header:
+        if not record.strip(sep + '" \t\r\n\xa0\x1a') or record.strip("\ufeff\r\n") == header:
             continue  # A blank row, or the header again where two files were joined.
         if body is None:
             raise InputError(

@@ -1,5 +1,6 @@
 """From a target column, as people type it, to class codes."""
 
+import re
 from collections import Counter
 from decimal import Decimal, InvalidOperation
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ BLANKS = ("", "?")
 GAP_WORDS = frozenset(
     {"na", "n/a", "n.a.", "n.a", "#n/a", "<na>", "nan", "null", "none", "nil", "missing", "unknown"}
     | {"-", "--", "–", "—", ".", "\\n"}
+    | {"#null!", "<missing>", "<undefined>", "nat"}  # SPSS's and MATLAB's
 )
 _MAYBE_UNLABELED = GAP_WORDS | {"-1", "unlabeled", "unlabelled"}
 
@@ -118,16 +120,17 @@ def _refuse_telling_case(
 
 
 def _refuse_continuous(sizes: dict[str, int]) -> None:
-    numbers = [_number(key) for key in sizes if key.lower() not in GAP_WORDS]
-    if None in numbers:
+    read = [_number(re.sub(r"[$€£¥%, ]", "", key)) for key in sizes if key.lower() not in GAP_WORDS]
+    numbers = [number for number in read if number is not None]
+    if len(numbers) < 0.9 * len(read):  # A stray word does not make classes of measurements.
         return
-    fractional = any(number is not None and number % 1 for number in numbers)
+    fractional = any(number % 1 for number in numbers)
     singles = sum(size == 1 for size in sizes.values())
     if fractional:
         continuous = len(sizes) > 20 or (len(sizes) > 2 and 2 * singles >= len(sizes))
     else:
         # One label for each class is a real way to work, but then the classes are numbered.
-        whole = [int(number) for number in numbers if number is not None] or [0]
+        whole = [int(number) for number in numbers] or [0]
         numbered = max(whole) - min(whole) < len(whole) * (2 if min(whole) in (0, 1) else 1)
         scattered = singles >= len(sizes) / (4 if len(sizes) > 20 else 2)
         continuous = len(sizes) > 10 and scattered and not numbered

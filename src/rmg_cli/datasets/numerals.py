@@ -18,12 +18,15 @@ _GAPS = pa.array([*BLANKS, *GAP_WORDS])
 _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([_ '’])\d{3}(\1\d{3})*(\.\d*)?")
 _UNIT = re.compile(r"(?<=\d)\s*((?:[^\W\d_]|°)[^\d\s]*)\s*$")
+_CURRENCY = re.compile(r"\s*((US|[ACR])?\$|[¢-¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR)\s*")
 _SAMPLE_CELLS = 20_000
 
 
 def to_number(text: str, decimal: str) -> float | None:
     """Read one cell, allowing thousands marks, a currency sign, % and accounting negatives."""
-    text = re.sub(r"\s*[$€£¥]\s*", "", normalize("NFKC", text).strip()).replace("−", "-")
+    text, is_money = _CURRENCY.subn("", normalize("NFKC", text).strip().replace("−", "-"))
+    if is_money and text == "-":
+        return 0.0  # as Excel's accounting format shows it
     text = re.sub(r"^\((.+)\)$|^([^-]+)-$", r"-\1\2", text)
     divisor = 100 if text.endswith("%") else 1
     text = text.removesuffix("%").rstrip().replace("_", "?")
@@ -65,6 +68,8 @@ def is_gap(text: pa.Array) -> np.ndarray:
 
 def parse_numbers(column: pa.ChunkedArray, decimal: str) -> tuple[np.ndarray, np.ndarray]:
     """Return the values, NaN where there is none, and a mask of cells that are no number or gap."""
+    if pa.types.is_duration(column.type):
+        column = column.cast(pa.int64())
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         values = pc.cast(column, pa.float64(), safe=False).to_numpy()
     else:
@@ -93,6 +98,8 @@ def _from_text(text: pa.Array, decimal: str) -> np.ndarray:
     units = {unit[1] for cell in spellings if (unit := _UNIT.search(cell))}
     if len(units) == 1 and 2 * rest.sum() > (~gap).sum():  # 12 mm, 15 mm; a lone 12x is a slip
         spellings = [_UNIT.sub("", cell) for cell in spellings]
+    if rest.sum() > 2 and len(np.unique(values)) > 20:  # measurements, some past a detection limit
+        spellings = [cell.lstrip(" <>≤≥=") for cell in spellings]
     read = [to_number(cell, decimal) for cell in spellings]
     values[rest] = np.array([np.inf if x is None else x for x in read])[np.asarray(odd.indices)]
     return values

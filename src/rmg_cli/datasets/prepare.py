@@ -1,6 +1,6 @@
 """From a table to a matrix: choose the columns, then impute, scale and encode them.
 
-Nothing here depends on a row's class, so the matrix can be shared by every split and fold.
+The matrix depends on no row's class, so it can be shared by every split and fold.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pyarrow as pa
 
-from rmg_cli.datasets.columns import MAX_LEVELS, Column, interpret, only_where_labeled
+from rmg_cli.datasets.columns import MAX_LEVELS, Column, interpret, mirrors, only_where_labeled
 from rmg_cli.datasets.labels import Labels, encode_labels, fold
 from rmg_cli.datasets.limits import MAX_CELLS, check_limit
 from rmg_cli.datasets.numerals import find_decimal
@@ -19,6 +19,7 @@ from rmg_cli.datasets.table import Table, TextLayout, as_text, listing, no_such_
 from rmg_cli.errors import InputError
 
 OUTPUT_SUFFIXES = ("_predicted", "_confidence")
+_LEAST_UNLABELED = 10  # rows; fewer are incomplete records, and must cost an experiment no column
 _CLIP = 4.0  # spreads from the centre; an outlier counts for no more than this
 _DECILES_APART = 2.563  # standard deviations between a normal column's first and last deciles
 _FLAG = 2**0.5  # a yes/no column's step: as far as two one-hot categories are from each other
@@ -44,7 +45,9 @@ class Prepared:
         return lines + self.notes
 
 
-def prepare(table: Table, options: FileOptions, robust: bool = True) -> Prepared:
+def prepare(
+    table: Table, options: FileOptions, robust: bool = True, for_experiment: bool = False
+) -> Prepared:
     """Without `robust`, numbers keep their values and categories are plain 0 and 1."""
     names, cells = table.cells.column_names, table.cells.columns
     titles = [name.strip() or f"column {i + 1}" for i, name in enumerate(names)]
@@ -54,6 +57,8 @@ def prepare(table: Table, options: FileOptions, robust: bool = True) -> Prepared
     decimal = options.decimal or find_decimal([cells[i] for i in wanted], sep)
     labels = _labels(table, options, decimal)
     is_labeled = labels.codes >= 0
+    if for_experiment and (~is_labeled).sum() < _LEAST_UNLABELED:
+        is_labeled = np.ones_like(is_labeled)
 
     def read(i: int) -> Column:
         column = interpret(names[i], cells[i], table.rows, decimal)
@@ -76,6 +81,11 @@ def prepare(table: Table, options: FileOptions, robust: bool = True) -> Prepared
         raise InputError(f"no column is left to learn from{why}. --features uses a column anyway")
 
     notes = table.notes + [column.note for column in used.values() if column.note]
+    if copies := [titles[i] for i, column in used.items() if mirrors(column, labels.codes)]:
+        notes.append(
+            f"One value for each class, which gives the target away: {listing(copies)}. "
+            "Use --drop if that is only the target by another name."
+        )
     if labels.merged:
         pairs = [f"{text!r} as {label!r}" for text, label in labels.merged.items()]
         notes.append(f"Labels spelled another way were read: {listing(pairs)}")

@@ -27,15 +27,8 @@ from rmg_cli.errors import InputError
 
 # What the libraries raise for a damaged file.
 _UNREADABLE = (
-    *(
-        ValueError,
-        EOFError,
-        LookupError,
-        SyntaxError,
-        OverflowError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ),
+    *(ValueError, EOFError, LookupError, SyntaxError, OverflowError),
+    *(zipfile.BadZipFile, zlib.error),
     *(arff.ArffException, pa.ArrowException, CalamineError, MatReadError),
 )
 
@@ -102,7 +95,10 @@ def _read_arff(path: Path, options: FileOptions) -> Table:
     with open_text(path, "r", options.encoding or "utf-8-sig") as stream:
         text = stream.read(MAX_SLOW_BYTES // 4 + 1)
     check_limit(len(text), MAX_SLOW_BYTES // 4, "bytes or more", "save it as CSV or Parquet")
-    text = re.sub(r"(?im)^(@attribute\s+(?:'.*?'|\".*?\"|\S+)\s+)date\b.*", r"\1string", text)
+    # The reader has no dates or ranges, and would cut the fraction off Weka's "integer" 1.5.
+    for kinds, instead in ("date", "string"), ("integer|real|numeric", "real"):
+        declaration = rf"""(?im)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|[^\s'"]\S*)\s+)({kinds})\b.*"""
+        text = re.sub(declaration, rf"\1{instead}", text)
     stored = arff.load(text.splitlines(), return_type=arff.DENSE_GEN)
     names = [name for name, _ in stored["attributes"]]
     rows = []

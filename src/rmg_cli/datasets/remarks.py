@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -10,6 +11,7 @@ from rmg_cli.datasets.labels import BLANKS, GAP_WORDS, fold
 from rmg_cli.datasets.table import Table, as_text
 
 _MOST_FOOTER_ROWS = 20
+_GAPS = {*BLANKS, *GAP_WORDS}
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average|median):?")
 _NUMBER = re.compile(r"\W?\d[\d., ]*")
 
@@ -19,10 +21,13 @@ def without_remarks(table: Table) -> Table:
     n = len(table.rows)
     if n < 4 or table.cells.num_columns < 3:
         return table
-    start, end = int(_has_units_row(table.cells)), n
+    start, end = next((k for k in (2, 1) if _is_subheader(table.cells, k)), 0), n
     while end > max(3, n - _MOST_FOOTER_ROWS) and _is_footer(table.cells, end - 1):
         end -= 1
-    notes = [f"Row {table.rows[0]} holds words above numbers, such as units: skipped."] * start
+    notes = [
+        f"Row {row} holds words above numbers, such as units: skipped."
+        for row in table.rows[:start]
+    ]
     if end < n:
         notes.append(f"From row {table.rows[end]} on there are only totals or notes: skipped.")
     cells, rows = table.cells[start:end], table.rows[start:end]
@@ -35,11 +40,14 @@ def _texts(cells: pa.Table, row: int) -> list[str]:
     ]
 
 
-def _has_units_row(cells: pa.Table) -> bool:
-    columns = zip(*(_texts(cells, row) for row in range(4)), strict=True)
-    tops = [top for top, *below in columns if all(map(_NUMBER.fullmatch, below))]
-    words = [top for top in tops if top not in BLANKS and top not in GAP_WORDS]
-    return len(words) >= 2 and not any(map(_NUMBER.match, words))
+def _is_subheader(cells: pa.Table, rows: int) -> bool:
+    """Whether the first `rows` rows have only words where the next three have numbers."""
+    if cells.num_rows < rows + 3:
+        return False
+    texts = np.array([_texts(cells, row) for row in range(rows + 3)], dtype=object)
+    is_numeric = [all(map(_NUMBER.fullmatch, column)) for column in texts[rows:].T]
+    words = [[top for top in row if top not in _GAPS] for row in texts[:rows, is_numeric]]
+    return all(len(row) >= 2 and not any(map(_NUMBER.match, row)) for row in words)
 
 
 def _is_footer(cells: pa.Table, row: int) -> bool:

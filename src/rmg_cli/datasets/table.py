@@ -1,7 +1,9 @@
 """A table as its file holds it, before any cell is interpreted; and finding its header."""
 
 import difflib
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +23,8 @@ class TextLayout:
     encoding: str
     sep: str
     header_row: int
+    width: int  # cells in a row of data
+    has_row_names: bool  # R's write.table gives their column no cell in the header
 
 
 @dataclass(frozen=True)
@@ -40,11 +44,19 @@ class Table:
 
 
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    try:
-        return pc.cast(column, pa.string())
-    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, structures, raw bytes
-        values = [None if value is None else str(value) for value in column.to_pylist()]
-        return pa.chunked_array([values], pa.string())
+    """Each cell as a person would type it."""
+    if pa.types.is_floating(column.type):  # Arrow would write a telephone number as 1.23e+10.
+        wide = column.cast(pa.float64())
+        is_whole = pc.and_(pc.equal(pc.floor(wide), wide), pc.less(pc.abs(wide), 1e16))
+        digits = pc.if_else(is_whole, wide, None).cast(pa.int64()).cast(pa.string())
+        return pc.coalesce(digits, column.cast(pa.string()))
+    if pa.types.is_timestamp(column.type):
+        return pc.replace_substring_regex(column.cast(pa.string()), r"\.0+($|[Z+-])", r"\1")
+    if not pa.types.is_duration(column.type):  # Arrow would write a count with no unit.
+        with suppress(pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, structures, bytes
+            return column.cast(pa.string())
+    values = [None if value is None else str(value) for value in column.to_pylist()]
+    return pa.chunked_array([values], pa.string())
 
 
 def shown(name: str) -> str:
@@ -87,6 +99,13 @@ def header_merit(cells: Sequence[str], target: str | None) -> tuple[bool, int]:
     return bool(target and positions(cells, target)), filled + 1
 
 
+def _is_data(cells: Sequence[str]) -> bool:
+    """Numbers only, and not the 0, 1, 2... that pandas calls unnamed columns."""
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    is_count = any(filled == [str(i + first) for i in range(len(filled))] for first in (0, 1))
+    return not is_count and all(re.fullmatch(r"[-+.,\deE]*\d|NaN?|NA|\?", c) for c in filled)
+
+
 def find_header(head: Sequence[Sequence[str]], options: FileOptions) -> int:
     """The header's row number, counted from 1."""
     if not any(cell.strip() for row in head for cell in row):
@@ -96,7 +115,13 @@ def find_header(head: Sequence[Sequence[str]], options: FileOptions) -> int:
         has_target, most = max(merits)
         # The first that is full enough: a row of data below may hold the target's name too.
         enough = has_target, min(most, max(3, most * 2 // 3))
-        return 1 + next(i for i, merit in enumerate(merits) if merit >= enough)
+        row = next(i for i, merit in enumerate(merits) if merit >= enough)
+        if _is_data(head[row]):
+            raise InputError(
+                "it has no row of column names: add one at the top or, if the names are numbers, "
+                "set --header-row"
+            )
+        return row + 1
     if options.header_row > len(head):
         raise InputError(f"--header-row is {options.header_row}, but there are {len(head)} rows")
     return options.header_row

@@ -21,7 +21,7 @@ def load(path: Path, options: FileOptions, robust: bool) -> Dataset:
             X, notes = _imputed(as_matrix(X))
             dataset = replace(from_arrays("its arrays", X, y, options.unlabeled), notes=notes)
         else:
-            table = prepare(read_table(path, options), options, robust)
+            table = prepare(read_table(path, options), options, robust, for_experiment=True)
             y, classes, _ = table.labels
             checksums = {"arrays": digest_of(table.X, y)}
             dataset = Dataset(name, table.X, y, classes, checksums, robust, (*table.describe(),))

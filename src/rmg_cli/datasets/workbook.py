@@ -1,5 +1,6 @@
 """Excel workbooks: one sheet's values."""
 
+import datetime as dt
 import re
 import zipfile
 from collections.abc import Iterable
@@ -47,10 +48,13 @@ def read_workbook(path: Path, options: FileOptions) -> Table:
 
 
 def to_column(values: Iterable[Any]) -> pa.Array:
-    """Numbers if every filled cell is one, and otherwise text."""
+    """Numbers, dates or booleans if every filled cell is one, and otherwise text."""
     cells = [None if value == "" else value for value in values]
-    if set(map(type, cells)) <= {int, float, type(None)}:
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds <= {int, float}:
         return pa.array(np.array(cells, dtype=np.float64), from_pandas=True)
+    if kinds in ({bool}, {dt.date}, {dt.datetime}):
+        return pa.array(cells)
     return pa.array([None if cell is None else spell(cell) for cell in cells], pa.string())
 
 

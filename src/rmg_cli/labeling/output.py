@@ -45,6 +45,8 @@ class Output:
         self._layout, self._rows, self._target = table.layout, table.rows, table.target
         self._stamp = _stamp(source)
         self._place_columns(table.cells.column_names)
+        if extension(out) == ".parquet":
+            self._number_repeated_names()
 
         self._classes = _class_cells(table, prepared.labels)
         self._keeps_text = _same_kind_of_text(source, out, table)
@@ -71,6 +73,15 @@ class Output:
         for i in taken:
             self._header[i] = names[i].strip() + "_earlier"
             self.notes.append(f"The column {names[i]} will be kept as {self._header[i]}.")
+
+    def _number_repeated_names(self) -> None:
+        """Few programs can open a Parquet file that has two columns of one name."""
+        seen: set[str] = set()
+        for i, name in enumerate(self._header):
+            if name in seen:
+                self._header[i] = f"{name}_{i + 1}"
+                self.notes.append(f"Column {i + 1} repeats a name, so becomes {self._header[i]}.")
+            seen.add(name)
 
     def write(self, probabilities: np.ndarray) -> None:
         predicted = self._classes.take(probabilities.argmax(axis=1))

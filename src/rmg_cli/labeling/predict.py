@@ -27,6 +27,7 @@ class Validation:
     baseline_correct: int  # logistic regression, on the same folds
     commonest: int  # tested rows in the commonest class
     untested: int  # rows that are their class's only label, and so cannot be hidden
+    copies: int  # rows that repeat another, and are hidden with it but not counted
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,10 @@ def predict(
     """Fit on all of y, then once for each fold with that fold's labels hidden from the start."""
     order = np.random.default_rng(seed).permutation(len(y))  # File order must break no ties.
     X, y = X[order], y[order]
-    folds = _folds(y)
-    labelings = [y, *(np.where(fold, -1, y) for fold in folds)]
+    first = _first_copies(X, y)
+    is_copy = first != np.arange(len(y))
+    folds = _folds(np.where(is_copy, -1, y))
+    labelings = [y, *(np.where(fold[first], -1, y) for fold in folds)]
     fits = _fit_each(estimator, X, labelings)
 
     on_step(f"Fitting {type(estimator).__name__}")
@@ -66,8 +69,9 @@ def predict(
     validation = None
     if folds:
         tested = y[np.any(folds, axis=0)]
-        commonest, untested = np.bincount(tested).max(), (y >= 0).sum() - len(tested)
-        validation = Validation(len(tested), correct, baseline_correct, commonest, untested)
+        commonest, copies = np.bincount(tested).max(), is_copy.sum()
+        untested = (y >= 0).sum() - copies - len(tested)
+        validation = Validation(len(tested), correct, baseline_correct, commonest, untested, copies)
     messages = dict.fromkeys(str(warning.message) for warning in caught)
     return Prediction(probabilities, validation, choices, [*messages])
 
@@ -75,6 +79,21 @@ def predict(
 def interval(correct: int, tested: int) -> tuple[float, float]:
     """Clopper and Pearson's 95% interval: the cautious one, as folds are not quite independent."""
     return binomtest(correct, tested).proportion_ci()
+
+
+def _first_copies(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """For each row, the first labelled row of which it is a copy; otherwise its own position.
+
+    A hidden row would be answered by its copy, a help that the rows to fill in do not have. Where
+    an unlabelled row is the same too, as is usual with few and coarse columns, the help is real.
+    """
+    keys = np.array([hash(row.tobytes()) for row in X])
+    rows = np.flatnonzero(~np.isin(keys, keys[y < 0]))
+    pairs = np.c_[keys[rows], y[rows]]
+    _, firsts, group = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
+    first = np.arange(len(y))
+    first[rows] = rows[firsts[group.ravel()]]
+    return first
 
 
 def _folds(y: np.ndarray) -> list[np.ndarray]:

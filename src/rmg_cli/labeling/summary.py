@@ -38,6 +38,8 @@ def how_accurate(method: str, found: Validation | None) -> list[str]:
     lines.append(f"  {'commonest class':<20} {found.commonest / n:6.1%}")
     if found.untested:
         lines.append(f"Classes with too few labels (one) to be tested: {found.untested}.")
+    if found.copies:
+        lines.append(f"Labelled rows that repeat another, and so count once: {found.copies:,}.")
     if n < _ROUGH_BELOW:
         lines.append("These are too few labels for more than a rough estimate.")
     if low <= found.commonest / n:

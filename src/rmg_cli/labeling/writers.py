@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import chain, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +70,14 @@ def extend_text(source: Path, out: Path, layout: TextLayout, added: Added, decim
     def quote(cell: str, always: bool) -> str:
         return '"' + cell.replace('"', '""') + '"' if always or special.search(cell) else cell
 
-    width, quotes_text = 0, False
+    def extend_header(body: str) -> str:
+        text, wanted = body.removeprefix("\ufeff"), added.header[layout.has_row_names :]
+        names = next(csv.reader([text], delimiter=sep))
+        cells = raw_cell.findall(sep + text) if names == wanted[: len(names)] else []
+        cells += [quote(name, quotes_text) for name in wanted[len(cells) :]]
+        return body.removesuffix(text) + sep.join(cells)
+
+    width, header, quotes_text = layout.width, None, False
     with (
         open_text(source, "r", layout.encoding) as lines,
         open_text(out, "w", layout.encoding) as to,
@@ -79,13 +86,9 @@ def extend_text(source: Path, out: Path, layout: TextLayout, added: Added, decim
             body = record.rstrip("\r\n")
             line_end = record[len(body) :]
             if number == layout.header_row:
-                width, cells = n_cells, raw_cell.findall(sep + body.removeprefix("\ufeff"))
-                quotes_text = all(cell.startswith('"') for cell in cells)
-                names = next(csv.reader([body.removeprefix("\ufeff")], delimiter=sep))
-                cells = cells if names == added.header[:width] else []
-                cells += [quote(name, quotes_text) for name in added.header[len(cells) :]]
-                body = "\ufeff" * body.startswith("\ufeff") + sep.join(cells)
-            elif number in pairs:
+                header = body.removeprefix("\ufeff")
+                quotes_text = all(cell.startswith('"') for cell in raw_cell.findall(sep + header))
+            if number in pairs:
                 body = to_width(record, n_cells, width, sep) or ""
                 label, confidence = pairs[number]
                 quotes_all = quotes_text and body.count('"') >= 2 * width
@@ -95,7 +98,9 @@ def extend_text(source: Path, out: Path, layout: TextLayout, added: Added, decim
                 else:
                     cells = raw_cell.findall(sep + body) if '"' in body else body.split(sep)
                     body = sep.join(added.into(cells, pair))
-            elif n_cells > 1:
+            elif body.removeprefix("\ufeff") == header:  # also where two files were joined
+                body = extend_header(body)
+            elif n_cells >= width:  # A rectangle stays one; a title, or Excel's sep=; stays as is.
                 body += sep * (len(added.header) - n_cells)
             to.write(body + line_end)
 
@@ -121,7 +126,9 @@ def as_numbers_if_exact(text: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
     real = whole + rf"([{decimal}]\d{{1,20}})?([eE][+-]?\d{{1,2}})?"
     for pattern, kind in (whole, pa.int64()), (real, pa.float64()):
         if pc.all(pc.match_substring_regex(text, f"^{pattern}$")).as_py():
-            return pc.replace_substring(text, decimal, ".").cast(kind)
+            numbers = pc.replace_substring(text, decimal, ".").cast(kind)
+            if len(numbers.unique()) == len(text.unique()):  # Versions 1.1 and 1.10 stay apart.
+                return numbers
     return text
 
 
@@ -138,14 +145,13 @@ def check_fits_workbook(cells: pa.Table) -> None:
 
 def extend_sheet(out: Path, layout: SheetLayout, added: Added) -> None:
     pairs = added.by_row([added.predicted, added.confidence])
+    names = layout.grid[layout.header_row - 1]
+    header = [old if spell(old) == new else new for old, new in zip_longest(names, added.header)]
     rows = (
-        added.into(row, pairs[n]) if n in pairs else row for n, row in enumerate(layout.grid, 1)
+        added.into(row, pairs[n]) if n in pairs else header if row == names else row
+        for n, row in enumerate(layout.grid, 1)
     )
-    above = [next(rows) for _ in range(layout.header_row)]
-    header = [
-        old if spell(old) == new else new for old, new in zip_longest(above.pop(), added.header)
-    ]
-    _write_sheet(out, layout.name, chain(above, [header], rows))
+    _write_sheet(out, layout.name, rows)
 
 
 def write_workbook(out: Path, table: pa.Table) -> None:
