@@ -66,6 +66,15 @@ class Inventive(Centroid):
         return np.full(len(X), 0.5)
 
 
+class Delegating(Centroid):
+    def fit(self, X, y):
+        import joblib
+
+        (fitted,) = joblib.Parallel(2)([joblib.delayed(Centroid().fit)(X, y)])
+        vars(self).update(vars(fitted))
+        return self
+
+
 class Terse(Centroid):
     def predict(self, X):
         return np.array([0])

@@ -99,6 +99,11 @@ def test_jobs_give_the_serial_accuracies_and_survive_a_crash(run, own):
     assert rows["status"].tolist() == ["failed", "ok"]
 
 
+def test_a_users_file_can_start_joblib_workers_of_its_own(run, own):
+    rows = run(methods=own("Delegating"), runs=1)
+    assert rows["note"][0] == "" and json.loads(rows["choices"][0])["pid"] != os.getpid()
+
+
 @needs_two_cores
 def test_no_worker_outlives_a_killed_run(start, write_config, slow):
     process = start("rmg", "run", write_config(**slow | {"runs": 300}), "--jobs", "2")

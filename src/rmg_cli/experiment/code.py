@@ -13,6 +13,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import cloudpickle
+
 from rmg_cli.errors import InputError
 from rmg_cli.experiment.schema import locate, suggest
 from rmg_cli.methods import METHODS, method_class
@@ -102,6 +104,7 @@ def _execute(path: str, text: bytes) -> ModuleType:
     module = ModuleType(f"{Path(path).stem}_{hashlib.sha256(text).hexdigest()[:8]}")
     module.__file__ = path
     sys.modules[module.__name__] = module
+    cloudpickle.register_pickle_by_value(module)  # its own joblib workers cannot import it
     exec(compile(text, path, "exec"), module.__dict__)
     return module
 
@@ -127,7 +130,7 @@ def _trace(package: str, found: dict[str, str], folder: Path) -> None:
     for beside in (folder / f"{package}.py", folder / package / "__init__.py"):
         # A process has one module of a name, so another folder's would run in its place.
         if beside.is_file() and beside.resolve() != Path(spec.origin or "").resolve():
-            raise InputError(f"{beside} cannot be imported, as {roots[0]} has its name; rename it")
+            raise InputError(f"{beside} cannot be imported, as {roots[0]} has its name; rename one")
     if {"site-packages", "dist-packages"} & set(roots[0].parts) and package in _distributions():
         found[package] = ",".join(sorted(map(metadata.version, _distributions()[package])))
         return
