@@ -9,17 +9,19 @@ import numpy as np
 def on_device(value):
     if isinstance(value, tuple | list):
         return (list if isinstance(value, list) else tuple)(map(on_device, value))
-    return value.view(DeviceArray) if isinstance(value, np.ndarray) else value
+    # CuPy has no scalars: a sum is an array too, and stays on the device.
+    return DeviceArray(value) if isinstance(value, np.ndarray | np.generic) else value
 
 
-def unwrapped(value):
+def unwrapped(value, host_allowed=False):
     """The plain form of an argument, which must not be a host array."""
     if isinstance(value, DeviceArray):
-        return value.view(np.ndarray)
-    if isinstance(value, np.ndarray) and value.ndim:
+        return value.held
+    if isinstance(value, np.ndarray) and not host_allowed:
         raise TypeError("a host array was given to the device")
     if isinstance(value, tuple | list):
-        return (list if isinstance(value, list) else tuple)(map(unwrapped, value))
+        parts = (unwrapped(part, host_allowed) for part in value)
+        return list(parts) if isinstance(value, list) else tuple(parts)
     return value
 
 
@@ -28,21 +30,57 @@ def call(function, *arguments, **options):
     return on_device(function(*unwrapped(arguments), **options))
 
 
-class DeviceArray(np.ndarray):
+class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
+    def __init__(self, array):
+        self.held = np.asarray(array)
+
+    def __array__(self, *_, **__):
+        raise TypeError("a device array was used on the host")
+
     def __array_ufunc__(self, ufunc, method, *inputs, **options):
         return call(getattr(ufunc, method), *inputs, **options)
 
     def __array_function__(self, function, _, arguments, options):
         return call(function, *arguments, **options)
 
+    def __getattr__(self, name):
+        import cupy
+
+        if name.startswith("_") or not hasattr(cupy.ndarray, name):
+            raise AttributeError(name)
+        value = getattr(self.held, name)
+        if not callable(value):
+            return on_device(value)
+
+        def checked(*arguments, **options):
+            check_call(getattr(cupy.ndarray, name), self, *arguments, **options)
+            return call(value, *arguments, **options)
+
+        return checked
+
+    def __getitem__(self, key):
+        return on_device(self.held[unwrapped(key, host_allowed=True)])
+
     def __setitem__(self, key, value):
-        self.view(np.ndarray)[key] = unwrapped(value)
+        self.held[unwrapped(key, host_allowed=True)] = unwrapped(value)
+
+    def __len__(self):
+        return len(self.held)
+
+    def __bool__(self):
+        return bool(self.held)
+
+    def __int__(self):
+        return int(self.held)
+
+    def __float__(self):
+        return float(self.held)
 
     def __reduce_ex__(self, protocol):
         raise TypeError("a fitted model must keep its arrays on the host")
 
     def get(self):
-        return np.array(self.view(np.ndarray), order="C")
+        return np.array(self.held, order="C")
 
 
 class Checked(types.ModuleType):
@@ -62,10 +100,10 @@ class Checked(types.ModuleType):
         def checked(*arguments, **options):
             check_call(real, *arguments, **options)
             if name in ("asarray", "array"):
-                return on_device(np.array(*arguments, **options))
+                return on_device(np.array(*unwrapped(arguments, host_allowed=True), **options))
             result = call(host, *arguments, **options)
             if name in ("empty", "empty_like"):
-                result.fill(np.nan if result.dtype.kind == "f" else 99)
+                result.held.fill(np.nan if result.dtype.kind == "f" else 99)
             return result
 
         if isinstance(host, np.ufunc):

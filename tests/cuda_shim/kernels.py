@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cuda_shim.arrays import DeviceArray
+from cuda_shim.arrays import DeviceArray, unwrapped
 
 TYPES = {"float": np.float32, "double": np.float64, "int": np.int32, "long long": np.int64}
 
@@ -59,11 +59,13 @@ class RawKernel:
         assert min(*grid, *block) > 0 and max((*grid[1:], 0)) <= 65535 and block[0] <= 1024
         values = []
         for (kind, pointer, name), value in zip(parameters, arguments, strict=True):
-            assert np.asarray(value).dtype == TYPES[kind], f"{name} is not {kind}"
+            assert isinstance(value, DeviceArray) == bool(pointer), name
+            value = np.asarray(unwrapped(value))
+            assert value.dtype == TYPES[kind], f"{name} is not {kind}"
             if pointer:
-                assert isinstance(value, DeviceArray) and value.flags.c_contiguous, name
+                assert value.flags.c_contiguous, name
                 values.append(ctypes.c_void_p(value.ctypes.data))
             else:
-                values.append(np.ctypeslib.as_ctypes_type(TYPES[kind])(value))
+                values.append(np.ctypeslib.as_ctypes_type(TYPES[kind])(value.item()))
         shape = (ctypes.c_uint * 4)(*(*grid, 1, 1)[:3], *block)
         assert launch(shape, *values), "threads disagreed about a barrier"
