@@ -42,6 +42,17 @@ def test_merging_keeps_unlike_trials_apart(cell_rows):
     assert list(grid.rows) == [("wine (scale=minmax)",), ("wine (scale=none)",)]
 
 
+def test_merging_keeps_versions_of_the_source_apart(cell_rows):
+    records = [
+        Record(
+            as_rows(cell_rows("wine", "RMG", [0.5], seed=seed)),
+            {"versions": {"rmg-cli source": source}},
+        )
+        for seed, source in enumerate("ab")
+    ]
+    assert Results(merge(records)).grid.columns == ["RMG (source=a)", "RMG (source=b)"]
+
+
 def test_times_from_two_machines_are_not_pooled(cell_rows):
     results = merged(
         cell_rows("wine", "RMG", [0.5], hardware="old", seconds=9),

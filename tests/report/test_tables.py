@@ -96,6 +96,11 @@ def test_ties_are_all_bold_and_one_run_has_no_spread(cell_rows, tables_of):
     assert bold(table) == [["A", "B"]]
 
 
+def test_the_runtime_table_says_what_ran_on_the_gpu(cell_rows, tables_of):
+    rows = cell_rows("wine", "SVC", [0.5]) + cell_rows("wine", "RMG", [0.5], device="cuda")
+    assert "On the GPU: RMG." in tables_of(rows)["runtime"].notes[0]
+
+
 def test_table_5_has_label_counts_across(cell_rows, folder_of, capsys):
     rows = cell_rows("orl", "RMG", [0.5, 0.6]) + cell_rows(
         "orl", "RMG", [0.7, 0.8], split="20% per class"

@@ -138,7 +138,7 @@ def _contest(grid: Grid, row: dict[str, Cell], metric: str) -> list[Entry]:
         if cell.whole and not np.isnan(cell.mean(metric))
     }
     # More labels make another problem, not a rival.
-    if grid.column_factor == "split" or len(grid.columns) < 2:
+    if grid.column_factor == "split" or len(row) < 2:
         scores = {}
     best = [column for column, score in scores.items() if score == max(scores.values())]
     tests = paired_tests(row, metric) if best and metric in METRICS else []
@@ -166,4 +166,7 @@ def _protocol(grid: Grid, metrics: list[str]) -> list[str]:
     machines = dict.fromkeys(machine(cell.timed[0]) for cell in cells if cell.timed)
     if "seconds" in metrics and any(machines):
         notes.append(f"Timed on {'; '.join(filter(None, machines))}.")
+    on_gpu = [cell for cell in cells if any(trial["device"] == "cuda" for trial in cell.timed)]
+    if "seconds" in metrics and on_gpu:
+        notes.append(f"On the GPU: {', '.join(levels(on_gpu, 'method'))}.")
     return notes

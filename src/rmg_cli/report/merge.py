@@ -11,14 +11,28 @@ from rmg_cli.report.cells import Trial, parameters, swept_parameters
 def merge(records: list[Record]) -> Record:
     """One record from several with the same swept columns. Of two equal trials the later stays."""
     swept = swept_parameters(records[0])
-    trials: list[Trial] = [t for record in records for t in record.rows.to_dict("records")]
+    trials: list[Trial] = [
+        trial | {"_source": record.provenance.get("versions", {}).get("rmg-cli source", "unknown")}
+        for record in records
+        for trial in record.rows.to_dict("records")
+    ]
 
     def slot(trial: Trial) -> tuple[Any, ...]:
-        names = ["dataset", "method", "split", "seed", "run", "params", "scale", *swept]
+        names = [
+            "dataset",
+            "method",
+            "estimator",
+            "params",
+            "split",
+            "seed",
+            "run",
+            "scale",
+            *swept,
+        ]
         return (*(trial[name] for name in names), trial["split"] or trial["labeled_fraction"])
 
     def method_settings(trial: Trial) -> dict[str, Any]:
-        named = {"estimator": trial["estimator"], "device": trial["device"]}
+        named = {name.lstrip("_"): trial[name] for name in ("estimator", "device", "_source")}
         return named | parameters(trial) if trial["params"] else {}
 
     def data_settings(trial: Trial) -> dict[str, Any]:
@@ -33,7 +47,7 @@ def merge(records: list[Record]) -> Record:
     trials = list(distinct.values())
     _tell_apart(trials, ["method", *swept], method_settings)
     _tell_apart(trials, ["dataset"], data_settings)
-    return Record(as_rows(trials), _provenance(records))
+    return Record(as_rows(trials).drop(columns="_source", errors="ignore"), _provenance(records))
 
 
 def _tell_apart(
