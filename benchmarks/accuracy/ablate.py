@@ -76,9 +76,15 @@ if __name__ == "__main__":
         "10%, generated": lambda task: task.protocol == "10%" and task.group == "generated",
         "1 label": lambda task: task.protocol == "1 label" and task.group == "development",
         "skewed": lambda task: task.protocol == "skewed",
+        "skewed, 1 label": lambda task: task.protocol == "skewed, 1 label",
     }
-    ratios = {}
+    ratios, losses = {}, {}
     for column, belongs in columns.items():
-        table = pd.DataFrame(measure(task) for task in TASKS if belongs(task))
-        ratios[column] = {part: error_ratio(table[part], table[""]) for part in WITHOUT if part}
-    print(pd.DataFrame(ratios).rename_axis("Without").to_markdown(floatfmt=".2f"))
+        table = pd.DataFrame({task.dataset: measure(task) for task in TASKS if belongs(task)}).T
+        whole = table.pop("")
+        ratios[column] = table.apply(error_ratio, references=whole)
+        losses[column] = table.rsub(whole, axis=0)
+    real = losses["10%, real"]
+    worst = real.max().map("{:.1f} ".format) + real.idxmax()
+    result = pd.DataFrame(ratios | {"Largest loss, 10%, real": worst})
+    print(result.rename_axis("Without").to_markdown(floatfmt=".2f"))

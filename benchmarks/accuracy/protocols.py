@@ -77,7 +77,7 @@ class Task:
 
     @property
     def data(self):
-        return load(self.dataset, self.protocol == "skewed")
+        return load(self.dataset, self.protocol.startswith("skewed"))
 
     def splits(self) -> Iterator[np.ndarray]:
         """Each run's labels as a method sees them, with -1 for the hidden ones."""
@@ -102,6 +102,7 @@ def error_ratio(accuracies, references):
 PROTOCOLS = {
     "10%": ({"fraction": 0.1}, [*DEVELOPMENT, *HELD_OUT, *GENERATED]),
     "skewed": ({"per_class": 5}, [*SKEWABLE, "noisy_clusters", "spirals"]),
+    "skewed, 1 label": ({"per_class": 1}, SKEWABLE),
     "unstratified": ({"fraction": 0.1, "stratify": False}, [*DEVELOPMENT, *HELD_OUT]),
     "1 label": ({"per_class": 1}, FEW_LABELS),
     "5 labels": ({"per_class": 5}, FEW_LABELS),

@@ -8,9 +8,8 @@ from rmg_cli.methods.folds import Folds
 _SAMPLE = 4000
 _FEWEST_TO_BALANCE = 20
 # Log odds that the labelled shares hold, before the evidence. Equal counts suggest a quota for
-# each class, which says nothing of shares; but if no label can be held out, nothing can mend the
-# scores' bias except balancing.
-_ODDS_OF_QUOTA, _ODDS_OF_SAMPLE, _ODDS_UNTESTED = -1.0, 5.0, 3.0
+# each class, which says nothing of shares.
+_ODDS_OF_QUOTA, _ODDS_OF_SAMPLE = -1.0, 5.0
 _HARM_WEIGHT = 10.0
 _DEPARTURES = (0.1, 0.3, 1, 2)  # how far the true shares may lie from the labelled ones
 
@@ -36,8 +35,8 @@ def judge_shares(
     shares, labels = folds.shares, folds.labels[folds.held_out]
     if unseen.shape[1] < _FEWEST_TO_BALANCE:
         return 0.0, shares
-    if len(labels) == 0:
-        return float(expit(_ODDS_UNTESTED - _HARM_WEIGHT * np.log(harm))), shares
+    if len(labels) == 0:  # one label a class: the cut is the only evidence
+        return float(expit(-_HARM_WEIGHT * np.log(harm))), shares
     centred = folds.out_of_fold(logits - unseen.mean(axis=1, keepdims=True))
     against, estimate = _test_shares(centred, labels, unseen[0].var(axis=0).mean(), shares)
     at_most = shares == shares.max()
