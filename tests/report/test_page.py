@@ -77,6 +77,14 @@ def test_a_sweep_plots_its_means_in_order_with_bands(cell_rows, folder_of):
         assert (folder / f"{name}.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_only_a_data_set_with_several_amounts_of_labels_gets_a_curve(cell_rows):
+    rows = cell_rows("orl", "RMG", [0.5]) + cell_rows("usps", "RMG", [0.9])
+    assert plots_of(merged(rows)) == []
+    more = cell_rows("orl", "RMG", [0.7], split="20% per class")
+    [line] = plots_of(merged(rows, more))[0].figure.axes[0].lines
+    assert line.get_xydata().tolist() == [[10, 50], [20, 70]]
+
+
 def test_one_self_contained_page_for_several_folders(cell_rows, folder_of, tmp_path):
     odd = r"<script>$\x$"
     rows = {

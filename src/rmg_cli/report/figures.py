@@ -4,7 +4,7 @@ import base64
 import io
 import math
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -66,16 +66,17 @@ class Plot:
 
 def plots_of(results: Results) -> list[Plot]:
     """Curves for a sweep or for several amounts of labels; else the methods against each other."""
-    cells = [cell for cell in results.cells if cell.whole]
-    if not cells:
-        return []
+    cells = results.cells
+    if not results.record.swept:  # a data set with one amount of labels has no curve
+        places = {(cell.place["dataset"], cell.place["split"]) for cell in cells}
+        amounts = Counter(dataset for dataset, _ in places)
+        cells = [cell for cell in cells if amounts[cell.place["dataset"]] > 1]
     factors = [*swept_parameters(results.record), "split"]
-    along = [name for name in factors if len(levels(results.cells, name)) > 1]
-    along = along or factors[: bool(results.record.swept)]
     plots = []
     with _style():
-        if along:
-            plots += [_curves(results.cells, along[0], m) for m in ("accuracy", "seconds")]
+        if any(cell.whole for cell in cells):
+            along = next((name for name in factors if len(levels(cells, name)) > 1), factors[0])
+            plots += [_curves(cells, along, metric) for metric in ("accuracy", "seconds")]
         for at, grid in enumerate(results.grids_by_split):
             plots += _accuracy_against_time(grid.complete(), _numbered("accuracy_vs_time", at))
         for at, ranking in enumerate(results.rankings):
