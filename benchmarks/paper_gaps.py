@@ -26,7 +26,7 @@ EXPERIMENTS = {
     "More columns in each graph": (["RMG"], ["datasets=[yaleb, usps]", "sweep={k_f: 4sqrt}"]),
     "k-means run for longer": (
         ["AnchorGraphReg"],
-        ["datasets=[protein, yaleb, 20news]", "sweep={kmeans_steps: 30}"],
+        ["datasets=[protein, 20news]", "sweep={kmeans_steps: 30}"],
     ),
     "More labels": (ANCHORED, ["datasets=[protein, dbworld]", "labeled_fraction=[0.2, 0.3, 0.5]"]),
     "Supervised, 10% of the labels": ([], [SUPERVISED, "datasets=[protein, dbworld]"]),
