@@ -13,6 +13,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from problems import blobs, digits, hide, make
 from scipy import sparse
+from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from rmg_cli.methods import METHODS
@@ -42,8 +43,9 @@ def test_a_cluster_without_labels_has_proper_probabilities(name):
 
 @pytest.mark.parametrize("name", ["GFHF", "LLGC", "AnchorGraphReg", "RMG", "Poisson", "FusedRMG"])
 def test_unreached_rows_are_counted_and_follow_their_nearest_label(name):
+    enough_anchors = {"n_anchors": 40} if name in ("AnchorGraphReg", "RMG") else {}
     with pytest.warns(UnreachedRowsWarning, match="60 of 120"):
-        model = make(name).fit(*far_cluster())
+        model = make(name, **enough_anchors).fit(*far_cluster())
     assert (model.transduction_[60:] == 1).all()
 
 
@@ -80,7 +82,7 @@ def test_text_labels(name, missing, container):
 @pytest.mark.parametrize(
     ("y", "classes"),
     [
-        (np.array(["a", -1, "b", -1]), ["a", "b"]),
+        (np.array(["a", -1, "b", np.nan]), ["a", "b"]),
         ([3.0, np.nan, 7.0, -1], [3, 7]),
         ([False, None, True, None], [False, True]),
         (pd.Series([3, None, 7, None], dtype="Int64"), [3, 7]),
@@ -149,6 +151,54 @@ def test_degenerate_tables(name):
 def test_bad_input_names_its_cause(name, X, y, cause):
     with pytest.raises(ValueError, match=cause):
         make(name).fit(X, y)
+
+
+@pytest.mark.parametrize("name", ["GFHF", "LLGC", "Poisson", "LOORP", "AnchorGraphReg"])
+@pytest.mark.parametrize("n_empty", [1, 15])
+def test_empty_documents_do_not_become_everyones_neighbours(name, n_empty):
+    rng, truth = np.random.default_rng(0), np.arange(300) % 3
+    counts = rng.poisson(0.002 + 0.06 * (np.arange(3000) // 250 == truth[:, None]))
+    counts[-n_empty:] = 0
+    X, real = TfidfTransformer().fit_transform(counts), slice(-n_empty)
+    model = make(name).fit(X, hide(truth, 0.2))
+    assert (model.transduction_ == truth)[real].mean() > 0.9
+    assert (model.predict(X[real] * 0.99) == truth[real]).mean() > 0.9
+
+
+@pytest.mark.parametrize("name", ["GFHF", "LLGC", "Poisson", "FusedRMG", "LOORP"])
+def test_a_new_row_follows_all_of_its_twins(name):
+    X = column(np.arange(1000) % 10)
+    truth = (X[:, 0] == 4).astype(int)
+    assert_array_equal(make(name).fit(X, hide(truth, 0.5)).predict(X), truth)
+    noisy = truth ^ (np.random.default_rng(0).random(1000) < 0.25)
+    assert_array_equal(make(name).fit(X, noisy).predict(X), truth)
+
+
+@pytest.mark.parametrize("name", ["GFHF", "LLGC", "RMG", "FusedRMG", "AutoSSL", "KORP", "LapRLS"])
+@pytest.mark.parametrize("marker", [-9999, -3.4e38])
+@pytest.mark.filterwarnings("ignore:no label reaches")
+def test_one_wild_cell_does_not_spoil_the_other_rows(name, marker):
+    X, y, truth = blobs()
+    X[-1, 0] = marker
+    assert (make(name).fit(X, y).transduction_ == truth).mean() > 0.95
+
+
+@every_method
+def test_a_refused_fit_leaves_no_half_new_model(name):
+    X, y, _ = blobs()
+    model = make(name).fit(X, y)
+    with pytest.raises(ValueError, match="no labelled row"):
+        model.fit(X[:, :4], np.full(len(X), -1))
+    with pytest.raises(NotFittedError):
+        model.predict(X[:, :4])
+
+
+@pytest.mark.parametrize("name", ["GFHF", "AnchorGraphReg", "FusedRMG"])
+def test_numpy_integers_as_parameters(name, device):
+    X, y, _ = blobs(30)
+    X = sparse.hstack([sparse.csr_array(X), sparse.csr_array((len(X), 2000))], format="csr")
+    expected, model = (make(name, n_neighbors=k, device=device).fit(X, y) for k in (5, np.int8(5)))
+    assert_array_equal(model.transduction_, expected.transduction_)
 
 
 def fit_every_method(_=None):

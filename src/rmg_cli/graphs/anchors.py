@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from rmg_cli.graphs.points import Matrix, Points, Targets, group_twins
+from rmg_cli.graphs.points import Matrix, Points, Targets
 from rmg_cli.graphs.weights import embedding_weights, gaussian_weights, mean_reach
 from rmg_cli.kernels.backend import Array, Backend, Found, Links, Result
+from rmg_cli.kernels.cpu.rows import fingerprints
 
 _ROWS_PER_ANCHOR = 16  # more rows than this in k-means do not make better anchors
 
@@ -40,10 +41,11 @@ class AnchorPlan:
         """There are fewer anchors than asked for if X has fewer distinct rows."""
         n, d = X.shape
         rows = rng.permutation(n)
+        n_anchors = int(n_anchors)
         size = _ROWS_PER_ANCHOR * n_anchors
-        distinct = group_twins(X, rows[:size])[0]
+        distinct = _possible_starts(X, rows[:size], n_anchors)
         if len(distinct) < n_anchors and size < n:  # mostly copies: a sample could miss rare rows
-            size, distinct = n, group_twins(X, rows)[0]
+            size, distinct = n, _possible_starts(X, rows, n_anchors)
         sample = rows[:size] if size < n else None
         candidates = distinct if size < n else rows[distinct]
         m = min(n_anchors, len(candidates))
@@ -54,7 +56,7 @@ class AnchorPlan:
 
         starts = candidates[choose(len(candidates), m)]
         columns = np.sort(choose(d, n_columns), axis=1).astype(np.int32)
-        return cls(columns, sample, starts, min(n_neighbors, m), kmeans_steps, weights)
+        return cls(columns, sample, starts, min(int(n_neighbors), m), kmeans_steps, weights)
 
     @property
     def n_anchors(self) -> int:
@@ -119,6 +121,15 @@ def build_anchor_graphs(
         return use(graphs, links, backend)
 
     return points.backend.map(build, _batches(plan, points))
+
+
+def _possible_starts(X: Matrix, rows: np.ndarray, n_anchors: int) -> np.ndarray:
+    """The positions of the distinct ones among `rows`.
+
+    An empty row is left out if there are enough others: in text it is the nearest to them all.
+    """
+    prints, firsts = np.unique(fingerprints(X, rows), return_index=True)
+    return np.sort(firsts[prints != 0] if len(firsts) > n_anchors else firsts)
 
 
 def _links(view: Points, anchors: Targets, found: Found, widths: Array, weights: str) -> Links:

@@ -46,14 +46,14 @@ class FusedGraph:
         firsts, groups = group_twins(X, shuffled)
         rows, n, frame = shuffled[firsts], len(firsts), Frame.of(X)
         if n > 1:
-            count = min(_CANDIDATES * k, n - 1)
+            count = min(_CANDIDATES * int(k), n - 1)
             rows, near, distances = near_neighbours(X, rows, count, frame, rng, backend)
         else:
             near, distances = np.zeros((1, 1), np.int32), np.ones((1, 1), np.float32)
         nodes = np.empty(X.shape[0], int)
         nodes[rows] = np.arange(n)
         nodes[shuffled] = nodes[shuffled[firsts]][groups]
-        k = min(k, near.shape[1])
+        k = min(int(k), near.shape[1])
 
         plan = AnchorPlan.draw(
             X,
@@ -64,8 +64,7 @@ class FusedGraph:
         )
         points = frame.place(X, backend)
         weights = _edges(_fused_affinity(points, plan, rows, near), near, distances, k)
-        targets = points.keep(points.take(rows).as_targets())
-        index = NeighbourIndex(frame, targets, rows, distances[:, k - 1].copy(), k)
+        index = NeighbourIndex.of(frame, points.take(rows), nodes, near[:, :k], distances[:, :k], k)
         return cls(weights, nodes, near[:, :5].copy(), index)
 
     def spread(self, labels: np.ndarray, n_classes: int, backend: Backend) -> np.ndarray:

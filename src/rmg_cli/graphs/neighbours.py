@@ -23,25 +23,49 @@ class NeighbourIndex:
 
     frame: Frame
     targets: Targets
-    rows: np.ndarray  # the training row that each target is
-    reach: np.ndarray  # each target's distance to its farthest neighbour
+    members: sparse.csr_array  # (targets, rows): averages over each target's copies
+    copies: np.ndarray  # of each target; 0 for one that is nobody's neighbour
+    reach: np.ndarray  # each target's distance to its k-th neighbour, counting copies
     k: int
 
-    def nearest(self, X: Matrix, backend: Backend) -> tuple[np.ndarray, np.ndarray]:
-        """For each new row, its k nearest distinct training rows and weights that sum to 1.
+    @classmethod
+    def of(
+        cls,
+        frame: Frame,
+        points: Points,
+        groups: np.ndarray,
+        near: np.ndarray,
+        distances: np.ndarray,
+        k: int,
+    ) -> Self:
+        """Row i is a copy of `points[groups[i]]`; `near` and `distances` are among `points`."""
+        copies = np.bincount(groups)
+        members = sparse.csr_array((1 / copies[groups], (groups, np.arange(len(groups)))))
+        counted = np.cumsum(np.c_[copies - 1, copies[near]], axis=1)
+        last = np.minimum((counted < k).sum(axis=1), near.shape[1])
+        reach = np.c_[np.zeros(len(near), np.float32), distances][np.arange(len(near)), last]
+        return cls(frame, points.keep(points.as_targets()), members, copies, reach, k)
 
-        Both are (n, k). The kernel's width is that of the nearest training row.
+    def average(
+        self, X: Matrix, values: np.ndarray, backend: Backend, weighted: bool = True
+    ) -> np.ndarray:
+        """The mean of `values` over each new row's k nearest training rows.
+
+        Weights are the graph's, with the kernel width of the nearest of those rows.
         """
-        points = self.frame.place(X, backend)
-        found = points.nearest(self.targets, min(self.k, len(self.rows)), exact=True)
+        count = min(self.k + 1, len(self.copies))
+        found = self.frame.place(X, backend).nearest(self.targets, count, exact=True)
         indices, distances = map(backend.to_host, found)
-        weights = gaussian_weights(distances, self.reach[indices[:, :1]] / _DECAY, np)
-        return self.rows[indices[0].T], weights[0].T.astype(np.float64)
-
-    def average(self, X: Matrix, values: np.ndarray, backend: Backend) -> np.ndarray:
-        """The weighted mean of the training rows' `values` around each new row."""
-        rows, weights = self.nearest(X, backend)
-        return neighbour_matrix(rows, weights, len(values)) @ values
+        filled = np.minimum(self.copies[indices].cumsum(axis=1), self.k)
+        weights = np.diff(filled, axis=1, prepend=0).astype(np.float64)
+        if weighted:
+            nearest = np.take_along_axis(indices, (weights > 0).argmax(axis=1, keepdims=True), 1)
+            distances[weights == 0] = np.inf
+            weights *= gaussian_weights(distances, self.reach[nearest] / _DECAY, np)
+        weights /= weights.sum(axis=1, keepdims=True)
+        used, places = np.unique(indices[0].T, return_inverse=True)
+        links = neighbour_matrix(places.reshape(-1, count), weights[0].T, len(used))
+        return links @ (self.members[used] @ values)
 
 
 @dataclass(frozen=True)
@@ -57,23 +81,27 @@ class Neighbours:
     def of(cls, X: Matrix, k: int, backend: Backend) -> Self:
         """k is capped at n − 1."""
         n = X.shape[0]
-        k = min(k, n - 1)
+        k = min(int(k), n - 1)
         # Ties are settled in a fixed shuffled order, since files are often sorted by class.
         order = np.random.default_rng(0).permutation(n)
         firsts, groups = group_twins(X, order)
-        frame = Frame.of(X)
-        points = frame.place(X, backend).take(order[firsts])
-        if len(firsts) > 1:
-            near, distances = _search(X, order[firsts], points, frame, min(k, len(firsts) - 1))
+        rows, place, frame = order[firsts], np.argsort(order), Frame.of(X)
+        points = frame.place(X, backend).take(rows)
+        if len(rows) > 1:
+            near, distances = _search(X, rows, points, frame, min(k, len(rows) - 1))
         else:
             near, distances = np.empty((1, 0), np.int32), np.empty((1, 0), np.float32)
-        reach = distances[:, -1] if distances.size else np.ones(1, np.float32)
-        index = NeighbourIndex(frame, points.keep(points.as_targets()), order[firsts], reach, k)
+        if (hub := _blank_hub(X, rows, near, groups)) is not None:
+            rest = np.delete(np.arange(len(rows)), hub)
+            others, distances[rest] = _search(X, rows[rest], points.take(rest), frame, k)
+            near[rest] = rest[others]
+        index = NeighbourIndex.of(frame, points, groups[place], near, distances, k)
+        if hub is not None:
+            index.copies[hub] = 0
 
         bridges = np.empty((2, 0), int)
-        if len(firsts) < n:
+        if len(rows) < n:
             near, distances, bridges = _among_twins(near, distances, groups, k)
-        place = np.argsort(order)
         return cls(order[near[place]], distances[place], order[bridges], index)
 
     def graph(self) -> sparse.csr_array:
@@ -118,6 +146,21 @@ def _search(
             return near, distances
     indices, exact = map(backend.to_host, points.nearest_others(k))
     return indices[0].T, exact[0].T
+
+
+def _blank_hub(X: Matrix, rows: np.ndarray, near: np.ndarray, groups: np.ndarray) -> int | None:
+    """The one of the distinct `rows`, if any, that is empty or repeated and is nearest to most.
+
+    In many dimensions an empty document, or a row filled in with means, lies nearer to every row
+    than their true neighbours do, and would take their places while saying nothing.
+    """
+    n, k = near.shape
+    if n < max(50, k + 2):
+        return None
+    times_nearest = np.bincount(near[:, 0])
+    hub = int(times_nearest.argmax())
+    blank = (groups == hub).sum() > 1 or not abs(X[rows[[hub]]]).sum()
+    return hub if blank and times_nearest[hub] > n / 2 else None
 
 
 def _recall(points: Points, distances: np.ndarray) -> float:

@@ -55,7 +55,11 @@ class Frame:
         sample = np.sort(to_dense(X[:: max(1, n // 32)]), axis=0)
         centre = sample[len(sample) // 2].astype(np.float64)
         radius = max(float(X.max()) - centre.min(), centre.max() - float(X.min()))
-        return cls(centre, _power_of_two(radius))
+        # A no-data marker such as −3.4e38 is clipped, or all other distances would vanish.
+        usual = (
+            float((sample[len(sample) * 3 // 4] / 2 - sample[len(sample) // 4] / 2).max()) or np.inf
+        )
+        return cls(centre, _power_of_two(min(radius, usual * 2.0**_RADIUS_BITS)))
 
     def place(self, X: Matrix, backend: Backend) -> "Points":
         if self.centre is None:

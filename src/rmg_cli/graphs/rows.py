@@ -148,8 +148,11 @@ class Rows:
 
         return self.fill(xp.empty(len(self)), measure, 1)
 
-    def total_variance(self) -> float:
-        """The sum of the columns' variances."""
-        ones = self.backend.xp.ones((len(self), 1))
-        mean = self.sums(ones.__getitem__, 1)[0] / len(self)
-        return max(float(self.squared_lengths().mean()) - float(mean @ mean), 0.0)
+    def total_variance(self, without_outliers: bool = False) -> float:
+        """The sum of the columns' variances. An outlier is ten times as far out as 99% of rows."""
+        lengths = self.backend.to_host(self.squared_lengths())
+        bound = 100 * np.quantile(lengths, 0.99, method="lower") if without_outliers else 0
+        counted = lengths <= (bound or np.inf)
+        shares = self.backend.asarray(counted[:, None] / counted.sum())
+        mean = self.sums(shares.__getitem__, 1)[0]
+        return max(float(lengths[counted].mean() - mean @ mean), 0.0)

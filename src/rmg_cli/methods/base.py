@@ -20,6 +20,7 @@ from rmg_cli.methods.inputs import (
     known_labels,
     require,
     require_choice,
+    require_count,
 )
 
 
@@ -61,9 +62,12 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
         require_choice("device", self.device, DEVICES)
         valid = self.n_jobs is None or (is_count(self.n_jobs, -(2**31)) and self.n_jobs != 0)
         require(valid, "n_jobs", self.n_jobs, "None or a whole number other than 0")
+        if isinstance(seed := getattr(self, "random_state", None), int | float):
+            require_count("random_state", seed, 0)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from X (n, d), dense or sparse, and y (n,), where -1 marks an unlabelled row."""
+        self.__dict__.pop("transduction_", None)  # a fit that fails leaves no half-new model
         self.check_params()
         backend = get_backend(self.device, self.n_jobs)
         if y is None:

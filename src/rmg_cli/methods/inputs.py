@@ -30,7 +30,7 @@ def known_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
             raise ValueError("y mixes text and numbers; only -1, None and NaN mark unlabelled rows")
         return known, np.array(labels.tolist()) if kinds == {False} else labels
     if y.dtype.kind in "US":
-        known = y.astype(str) != str(UNLABELLED)  # what np.array(["a", -1]) holds
+        known = ~np.isin(y.astype(str), ["-1", "nan"])  # what np.array(["a", -1, np.nan]) holds
     else:
         known = (y != UNLABELLED) & (y == y)
     return known, y[known]

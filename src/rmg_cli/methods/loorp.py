@@ -1,10 +1,9 @@
 """Laplacian orthogonal optimal reverse prediction (after Yu and Lu 2016)."""
 
 import numpy as np
-from scipy import sparse
 
 from rmg_cli.graphs.neighbours import Neighbours, neighbour_matrix
-from rmg_cli.graphs.points import Matrix, group_twins
+from rmg_cli.graphs.points import Matrix
 from rmg_cli.kernels.backend import Array, Backend
 from rmg_cli.methods.inputs import is_number, require, require_count
 from rmg_cli.methods.reverse.base import OrthogonalCentres
@@ -55,8 +54,6 @@ class LOORP(OrthogonalCentres):
         n, t = neighbours.indices.shape
         directed = neighbour_matrix(neighbours.indices, np.full((n, t), 1 / (2 * t)), n)
         self._index = neighbours.index
-        distinct = len(self._index.rows) == n
-        self._groups = np.arange(n) if distinct else group_twins(X, np.arange(n))[1]
         graph = directed + directed.T
         return SmoothedLabels(space, space.spread(), labels, len(self.classes_), graph, self.lam)
 
@@ -64,10 +61,7 @@ class LOORP(OrthogonalCentres):
         if not isinstance(label_step, SmoothedLabels):
             return super()._training_scores(label_step)
         Y = label_step.backend.to_host(label_step.Y)
-        # The index knows each distinct row once, so it stands for all its copies.
-        self._copies = np.bincount(self._groups)
-        averaging = (1 / self._copies[self._groups], (self._groups, np.arange(len(Y))))
-        self._bonus = 2 * self.lam * label_step.spread * (sparse.csr_array(averaging) @ Y)
+        self._bonus = 2 * self.lam * label_step.spread * Y
         self._temperature += self.lam * label_step.spread / 2
         return Y
 
@@ -76,7 +70,5 @@ class LOORP(OrthogonalCentres):
         costs = super()._new_costs(X, backend)
         if self._index is None:
             return costs
-        groups, t = self._groups[self._index.nearest(X, backend)[0]], self._index.k
-        taken = np.diff(np.minimum(self._copies[groups].cumsum(axis=1), t), axis=1, prepend=0)
-        bonus = neighbour_matrix(groups, taken / t, len(self._bonus)) @ self._bonus
+        bonus = self._index.average(X, self._bonus, backend, weighted=False)
         return costs - backend.asarray(bonus)

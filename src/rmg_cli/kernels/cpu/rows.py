@@ -7,7 +7,10 @@ from rmg_cli.kernels.cpu.jit import inline, lean_kernel
 
 
 def fingerprints(X: np.ndarray | sparse.csr_array, rows: np.ndarray) -> np.ndarray:
-    """64 bits for each of `rows`: equal for equal rows, and almost surely not for others."""
+    """64 bits for each of `rows`: equal for equal rows, and almost surely not for others.
+
+    A row of zeros gets 0.
+    """
     prints = np.empty(len(rows), np.uint64)
     step = 2**16 if sparse.issparse(X) else max(1, 2**17 // X.shape[1])
     for start in range(0, len(rows), step):
