@@ -44,7 +44,7 @@ class KernelMap:
         gamma: float | None,
         polynomial: tuple[int, float] | None,
     ) -> Self:
-        """`rows` holds X in `frame_for(X)`. By default γ is 1 / the total variance, less outliers."""
+        """`rows` holds X in `frame_for(X)`. By default γ is 1 / its total variance."""
         if gamma is None:
             variance = rows.total_variance(without_outliers=True)
             root = rows.frame.scale / np.sqrt(variance) if variance else 1.0
