@@ -18,20 +18,20 @@ SIZES = [100, 1000, 10_000, 100_000, 1_000_000]
 
 def binary(n):
     indicators = words(n, 100, 6)
-    return Problem("binary", indicators.X.toarray().astype(np.float32), indicators.truth)
+    return Problem("binary", indicators.X.astype(np.float32).toarray(), indicators.truth)
 
 
 KINDS = {
-    "Dense, 256 columns": (lambda n: image_like(n, 256), SIZES),
-    "Sparse, 50,000 columns, 60 words a row": (lambda n: words(n, 50_000, 60), SIZES[:-1]),
-    "Binary, 100 columns, many repeated rows": (binary, SIZES[:-1]),
+    "Dense, 256 columns": lambda n: image_like(n, 256),
+    "Sparse, 50,000 columns, 60 words a row": lambda n: words(n, 50_000, 60),
+    "Binary, 100 columns, many repeated rows": binary,
 }
 
 
 def _measure(kind, name):
     """Seconds at each size, then the accuracy and the peak gigabytes beyond X at the largest."""
     warnings.simplefilter("ignore")
-    (make, sizes), fit = KINDS[kind], ours(method_class(name))
+    make, fit = KINDS[kind], ours(method_class(name))
     warm_up = make(2000)
     fit(warm_up.X, warm_up.labels(), 0)
     process, times = psutil.Process(), []
@@ -43,9 +43,9 @@ def _measure(kind, name):
             peak = max(peak, process.memory_info().rss)
 
     threading.Thread(target=watch, daemon=True).start()
-    for n in sizes:
+    for n in SIZES:
         problem = make(n)
-        X, y = problem.X, problem.labels()
+        X, y, peak = problem.X, problem.labels(), 0  # making the data has a peak of its own
         runs = [seconds(lambda X=X, y=y: fit(X, y, 0)) for _ in range(3 if n <= 1000 else 1)]
         times.append(min(took for took, _ in runs))
     own = X.nbytes if isinstance(X, np.ndarray) else X.data.nbytes + X.indices.nbytes
@@ -66,9 +66,7 @@ def scaling():
         "labels. Accuracy and memory are at the largest size; memory is the peak beyond X.",
         "![Time against rows](scaling.png)",
     ]
-    for axes, (kind, (_, sizes)) in zip(
-        figure.subplots(1, 3, sharey=True), KINDS.items(), strict=True
-    ):
+    for axes, kind in zip(figure.subplots(1, 3, sharey=True), KINDS, strict=True):
         rows = []
         for number, name in enumerate(METHODS):
             times, accuracy, memory = _alone(kind, name)
@@ -77,10 +75,10 @@ def scaling():
                 [name, *map(duration, times), growth, f"{accuracy:.1f}%", f"{memory:.2f} GB"]
             )
             print(*rows[-1], sep="  ", flush=True)
-            axes.loglog(sizes, times, "o-" if number < 10 else "s--", label=name, markersize=3)
-        axes.set(title=kind, xlabel="rows")
+            axes.loglog(SIZES, times, "o-" if number < 10 else "s--", label=name, markersize=3)
+        axes.set(title=kind.partition(",")[0], xlabel="rows")
         axes.grid(alpha=0.3)
-        headers = ["Rows", *(f"{n:,}" for n in sizes), "Last tenfold", "Accuracy", "Memory"]
+        headers = ["Rows", *(f"{n:,}" for n in SIZES), "Last tenfold", "Accuracy", "Memory"]
         parts += [f"### {kind}", table(rows, headers)]
     figure.axes[0].set_ylabel("seconds to fit")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center")
