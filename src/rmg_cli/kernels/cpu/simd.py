@@ -3,9 +3,11 @@
 LLVM splits a vector into as many registers as the processor needs, so this is portable.
 """
 
+import math
 import operator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils, config
@@ -17,9 +19,17 @@ _FEATURES = get_host_cpu_features() if _CHOSEN is None else _CHOSEN
 # Two registers' worth on AVX-512 and AVX2, four on Arm: six such sums then fit in registers.
 LANES = 32 if "+avx512f" in _FEATURES else 16  # of float32 or int32
 DOUBLE_LANES = 8  # of float64
+ALL_DOUBLE_LANES = (1 << DOUBLE_LANES) - 1  # from `lanes_at_most`, when it holds in every lane
 
 _INT32 = ir.IntType(32)
 intrinsic: Any = extending.intrinsic  # its annotations do not drop the typing context
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """An array that starts on a cache line, so that no vector in it straddles two."""
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(n_bytes + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][:n_bytes].view(dtype).reshape(shape)
 
 
 class Vector(types.Type):

@@ -6,7 +6,9 @@ import numpy as np
 
 from rmg_cli.kernels.cpu.jit import inline, lean_kernel
 from rmg_cli.kernels.cpu.simd import (
+    ALL_DOUBLE_LANES,
     DOUBLE_LANES,
+    aligned_zeros,
     fma,
     lanes_at_most,
     load,
@@ -16,14 +18,10 @@ from rmg_cli.kernels.cpu.simd import (
     where_less,
 )
 
-_ALL_LANES = (1 << DOUBLE_LANES) - 1
-
 
 def new_room(m: int) -> np.ndarray:
     """Room for `conjugate_gradients`: seven aligned arrays of m vectors."""
-    size = 7 * m * DOUBLE_LANES
-    raw = np.empty(size + DOUBLE_LANES)
-    return raw[-raw.ctypes.data % 64 // 8 :][:size].reshape(7, m, DOUBLE_LANES)
+    return aligned_zeros((7, m, DOUBLE_LANES), np.float64)
 
 
 @inline
@@ -86,7 +84,7 @@ def conjugate_gradients(
             goal = error * splat(tol * tol)
 
             steps = 0
-            while lanes_at_most(error, goal) != _ALL_LANES:
+            while lanes_at_most(error, goal) != ALL_DOUBLE_LANES:
                 steps += 1
                 if steps > max_iter:
                     break

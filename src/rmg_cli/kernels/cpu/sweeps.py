@@ -7,6 +7,7 @@ import numpy as np
 from rmg_cli.kernels.backend import Blocks
 from rmg_cli.kernels.cpu.jit import inline, lean_kernel
 from rmg_cli.kernels.cpu.simd import (
+    ALL_DOUBLE_LANES,
     DOUBLE_LANES,
     fma,
     lanes_at_most,
@@ -16,8 +17,6 @@ from rmg_cli.kernels.cpu.simd import (
     store,
     where_less,
 )
-
-_ALL_LANES = (1 << DOUBLE_LANES) - 1
 
 
 def sweep(backend: Any, walk: Blocks, rows: np.ndarray, pull: np.ndarray, *state: Any) -> None:
@@ -47,7 +46,7 @@ def _project(tile: np.ndarray, k: int) -> None:
             total = total + where_less(threshold, value, value, zero)
             count = count + where_less(threshold, value, one, zero)
         risen = total / count
-        if lanes_at_most(risen, threshold) == _ALL_LANES:
+        if lanes_at_most(risen, threshold) == ALL_DOUBLE_LANES:
             break
         threshold = where_less(threshold, risen, risen, threshold)
     for j in range(k):

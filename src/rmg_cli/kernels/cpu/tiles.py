@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rmg_cli.kernels.cpu.jit import inline, lean_kernel
-from rmg_cli.kernels.cpu.simd import LANES, fma, load, load_one, splat, store
+from rmg_cli.kernels.cpu.simd import LANES, aligned_zeros, fma, load, load_one, splat, store
 
 TILE = 6
 # |x|² − 2 x·t + |t|² is three digits short of float32 below this share of |x|².
@@ -13,9 +13,8 @@ TRUSTED_SHARE = 1e-4
 
 
 def new_block(width: int) -> np.ndarray:
-    """Room for `fill_block`, aligned so that no vector straddles a cache line."""
-    raw = np.zeros((width + 1) * LANES + 16, np.float32)
-    return raw[-raw.ctypes.data % 64 // 4 :][: (width + 1) * LANES].reshape(-1, LANES)
+    """Room for `fill_block`."""
+    return aligned_zeros((width + 1, LANES), np.float32)
 
 
 def new_tiles(width: int, m: int) -> tuple[np.ndarray, np.ndarray]:
