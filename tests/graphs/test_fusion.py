@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 from problems import blobs
 
 from rmg_cli.arrays.scaled_matrix import ScaledMatrix
@@ -33,16 +32,3 @@ def test_the_graph_is_symmetric_and_sparse_with_one_node_for_duplicates():
     assert W.shape == (200, 200) and W.nnz <= 2 * 6 * 200
     assert abs(W - W.T).max() == 0 and not W.diagonal().any()
     np.testing.assert_array_equal(graph.nodes[200:], graph.nodes[:50])
-
-
-@pytest.mark.parametrize("leak", [0.002, 0.3])
-def test_propagation_matches_the_dense_equations(backend, leak):
-    X, y, _ = blobs(60)
-    graph = FusedGraph.build(
-        X / np.arange(1, 10), FusionSettings(leak=leak), np.random.default_rng(0), get_backend()
-    )
-    W = graph.weights.toarray()[np.ix_(graph.nodes, graph.nodes)]
-    sources = (y[:, None] == np.arange(3)) * W.sum(axis=1).mean()
-    F = np.linalg.solve(np.diag((1 + leak) * W.sum(axis=1) + sources.sum(axis=1)) - W, sources)
-    expected = F / F.sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(graph.propagate(y, 3, backend), expected, atol=1e-3)

@@ -11,7 +11,6 @@ from rmg_cli.arrays.scaled_matrix import ScaledMatrix
 from rmg_cli.graphs.anchors import AnchorGraphs, AnchorPlan, build_anchor_graphs
 from rmg_cli.graphs.neighbours import NeighbourIndex, group_duplicates, neighbour_matrix
 from rmg_cli.graphs.rp_forest import LEAF_SIZE, approximate_neighbours
-from rmg_cli.graphs.solvers import propagate
 from rmg_cli.kernels.backend import Array, Backend, Links, Matrix
 
 
@@ -70,32 +69,6 @@ class FusedGraph:
         chosen = near[:, :k], distances[:, :k]
         index = NeighbourIndex.build(matrix.scaling, points.take(rows), nodes, *chosen, k)
         return cls(weights, nodes, near[:, :5].copy(), index, settings.leak)
-
-    def propagate(self, labels: np.ndarray, n_classes: int, backend: Backend) -> np.ndarray:
-        """For each row, the chance (n, c) that a walk from it ends at a label of each class.
-
-        A row that no label reaches gets zeros. A label stops only some of the walks that meet
-        it, so that a wrong one can be outvoted.
-        """
-        known, n = labels >= 0, self.weights.shape[0]
-        degrees = self.weights.sum(axis=1)
-        flat = self.nodes[known] * n_classes + labels[known]
-        sources = np.bincount(flat, minlength=n * n_classes).reshape(n, n_classes) * degrees.mean()
-        matrix = sparse.diags_array((1 + self.leak) * degrees + sources.sum(axis=1)) - self.weights
-        scores = np.maximum(propagate(matrix.tocsr(), sources, backend, 1e-5)[0], 0)
-        scores /= np.maximum(scores.sum(axis=1, keepdims=True), 1e-300)
-        return scores[self.nodes]
-
-    def cut_rate(self, rows: np.ndarray, scores: np.ndarray) -> float:
-        """How often near ones among `rows` get different classes, as a mean over the classes."""
-        classes, c = np.full(len(self.nearest), -1), scores.shape[1]
-        classes[self.nodes[rows]] = scores.argmax(axis=1)
-        own, others = np.broadcast_arrays(classes[:, None], classes[self.nearest])
-        both = (own >= 0) & (others >= 0)
-        pairs, cut = (
-            np.bincount(own[which], minlength=c) for which in (both, both & (own != others))
-        )
-        return float(np.mean((cut + 1) / (pairs + 1)))
 
 
 def _usual_columns(d: int, sparse_rows: bool) -> int:

@@ -14,6 +14,7 @@ from rmg_cli.methods.base import SemiSupervisedClassifier
 from rmg_cli.methods.docstrings import inherit_docs
 from rmg_cli.methods.ensemble.blend import Blend
 from rmg_cli.methods.ensemble.folds import Folds
+from rmg_cli.methods.ensemble.propagation import cut_rate, propagate_labels
 from rmg_cli.methods.ensemble.settings import Settings
 from rmg_cli.methods.labels import UNLABELLED
 from rmg_cli.methods.parameters import count, one_of, random_generator
@@ -24,12 +25,12 @@ def cross_validate_graph(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The graph's scores for all rows from all labels, and each fold's for the sampled rows."""
     n_classes = len(folds.class_prior)
-    scores = graph.propagate(labels, n_classes, backend)
+    scores = propagate_labels(graph, labels, n_classes, backend)
     fold_scores = [scores[folds.rows]]
     for fold in range(1, len(folds)):
         seen = labels.copy()
         seen[folds.rows[folds.hidden(fold)]] = UNLABELLED
-        fold_scores.append(graph.propagate(seen, n_classes, backend)[folds.rows])
+        fold_scores.append(propagate_labels(graph, seen, n_classes, backend)[folds.rows])
     return scores, np.array(fold_scores, np.float32)
 
 
@@ -94,8 +95,9 @@ class FusedRMG(SemiSupervisedClassifier):
         graph = FusedGraph.build(X, settings, rng, backend)
         folds = Folds.draw(labels, settings, rng)
         scores, fold_scores = cross_validate_graph(graph, labels, folds, backend)
-        cut_rate = partial(graph.cut_rate, folds.rows)
-        blend = Blend.fit([fold_scores], np.ones(1), folds, cut_rate, settings)
+        blend = Blend.fit(
+            [fold_scores], np.ones(1), folds, partial(cut_rate, graph, folds.rows), settings
+        )
         self._index = graph.index
         self.choices_ = {"balancing": round(blend.balancing, 2)}
         reached = scores.any(axis=1, keepdims=True)

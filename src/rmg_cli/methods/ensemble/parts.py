@@ -20,6 +20,7 @@ from rmg_cli.methods.ensemble.forest import Forest
 from rmg_cli.methods.ensemble.fused_rmg import cross_validate_graph
 from rmg_cli.methods.ensemble.kernel_ridge import KernelRidge
 from rmg_cli.methods.ensemble.linear_models import Components
+from rmg_cli.methods.ensemble.propagation import cut_rate
 from rmg_cli.methods.ensemble.settings import Settings
 from rmg_cli.methods.ensemble.signal import Signal
 from rmg_cli.methods.labels import UNLABELLED
@@ -94,7 +95,7 @@ class Problem:
             fold_scores,
             np.array(prior_weights),
             self.folds,
-            partial(self.structure.graph.cut_rate, self.folds.rows),
+            partial(cut_rate, self.structure.graph, self.folds.rows),
             self.settings,
             wideness=self.wideness,
             known_prior=self._prior_of_unlabelled(),
@@ -126,9 +127,9 @@ def _graph(problem: Problem) -> FittedPart:
     part = problem.propagate(graph)
     # The cleaner the graph's cut, the more it is believed. Two clean parts are often mere luck.
     by_chance = 1 - folds.class_prior @ folds.class_prior
-    cut_rate = graph.cut_rate(folds.rows, problem.blend(part).logits[0]) / by_chance
+    cut = cut_rate(graph, folds.rows, problem.blend(part).logits[0]) / by_chance
     power = min(len(folds.counts) - 1, 3)
-    return part._replace(prior_weight=0.5 + (settings.fair_cut / cut_rate) ** power)
+    return part._replace(prior_weight=0.5 + (settings.fair_cut / cut) ** power)
 
 
 def _denoised_graph(problem: Problem) -> FittedPart | None:
