@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from rmg_cli.cli.flags import Command, flags
+from rmg_cli.cli.startup import importing
 from rmg_cli.labeling.options import LabelOptions
 from rmg_cli.options import Options, option
 from rmg_cli.tables.options import FileOptions
@@ -28,9 +29,10 @@ def label(
     FILE is a CSV, TSV, xlsx, Parquet or ARFF table. A blank or ? in --target is a missing label.
     With no labels yet, start with --suggest 20.
     """
-    from rmg_cli.api.label import label_source
-    from rmg_cli.cli.listener import printing
-    from rmg_cli.labeling.sources import FileSource
+    with importing():
+        from rmg_cli.api.label import label_source
+        from rmg_cli.cli.listener import printing
+        from rmg_cli.labeling.sources import FileSource
 
     source = FileSource(file, output.out, output.force)
     with printing(output.out, options.jobs) as listener:

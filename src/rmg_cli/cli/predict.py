@@ -6,6 +6,7 @@ import click
 
 from rmg_cli.cli.flags import Command, flags
 from rmg_cli.cli.label import OutputOptions
+from rmg_cli.cli.startup import importing
 from rmg_cli.errors import InputError
 from rmg_cli.labeling.options import LabelOptions
 from rmg_cli.tables.options import FileOptions
@@ -38,10 +39,11 @@ def predict(
     NEW needs that table's columns, in any order, but not its target. The same table and --seed
     always give the same answers.
     """
-    from rmg_cli.api.label import label_source
-    from rmg_cli.cli.listener import printing
-    from rmg_cli.labeling.sources import FileSource
-    from rmg_cli.tables.embeddings import require_both_embeddings
+    with importing():
+        from rmg_cli.api.label import label_source
+        from rmg_cli.cli.listener import printing
+        from rmg_cli.labeling.sources import FileSource
+        from rmg_cli.tables.embeddings import require_both_embeddings
 
     if output.out.exists() and file.exists() and output.out.samefile(file):
         raise InputError(f"--out {output.out} is the labelled table, which is never overwritten")

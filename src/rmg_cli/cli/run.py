@@ -1,13 +1,11 @@
 """`rmg run` and `rmg sweep`: run an experiment, then print and write its tables."""
 
-import gc
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import click
 
 from rmg_cli.cli.flags import Command, flags
+from rmg_cli.cli.startup import importing
 from rmg_cli.experiment.options import Overrides, RunOptions, SweepOverrides
 from rmg_cli.tables.options import FileOptions
 
@@ -15,7 +13,7 @@ from rmg_cli.tables.options import FileOptions
 def _run(
     config_name: str | None, options: RunOptions, overrides: Overrides, file_options: FileOptions
 ) -> None:
-    with _importing():
+    with importing():
         import yaml
 
         from rmg_cli.api.run import run
@@ -43,19 +41,7 @@ def _run(
         if counts := [f"{verdict} {n}" for verdict, n in count_verdicts(table).items()]:
             print(f"Against the paper: {', '.join(counts)} ({out / table.name}.md)")
     say(f"Results are in {out}")
-    gc.freeze()  # spares the interpreter a last search for garbage
     sys.exit(0 if results.complete else 1)
-
-
-@contextmanager
-def _importing() -> Iterator[None]:
-    """Hide the libraries' objects from the collector, whose passes over them would be timed."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _command(name: str, overrides: type[Overrides], help: str) -> click.Command:
