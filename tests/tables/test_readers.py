@@ -1,5 +1,6 @@
 """Every format, and every way of saving a table, gives the clean file's numbers."""
 
+import csv
 import gzip
 import pickle
 import struct
@@ -16,6 +17,7 @@ from rmg_cli.datasets import load_file
 from rmg_cli.errors import InputError
 from rmg_cli.tables import limits
 from rmg_cli.tables.columns.numerals import to_number
+from rmg_cli.tables.read.delimited import records
 
 BIRDS = pd.read_csv(Path(__file__).parents[2] / "data/birds.csv").head(80).replace("wood", "forêt")
 CLEAN = BIRDS.to_csv(index=False, lineterminator="\n")
@@ -238,3 +240,12 @@ def test_a_table_past_the_limits_is_refused(load, how, monkeypatch):
     monkeypatch.setattr(limits, "MAX_CELLS", 700)
     with pytest.raises(InputError, match=r"too large: .* cells"):
         load(*SAVED_AS[how])
+
+
+def test_records_are_cut_as_the_csv_module_cuts_them():
+    rng = np.random.default_rng(0)
+    for _ in range(2000):
+        text = "".join(rng.choice([*'"",,a \n'], 12)) + 'a",\n'  # which closes any open quote
+        lines = text.splitlines(keepends=True)
+        expected = [max(1, len(row)) for row in csv.reader(lines)]
+        assert [n_cells for *_, n_cells in records(lines, ",")] == expected, text

@@ -14,7 +14,9 @@ _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\0\x1a\u200b\ufeff]")  # the first is a
 
 def fold(text: str) -> str:
     """The form in which names are compared: without stray spaces or letter case."""
-    return " ".join(_INVISIBLE.sub("", normalize("NFKC", text)).split()).casefold()
+    if not (text.isascii() and text.isprintable()):
+        text = _INVISIBLE.sub("", normalize("NFKC", text))
+    return " ".join(text.split()).casefold()
 
 
 def shown(name: str) -> str:
@@ -31,7 +33,10 @@ def listing(names: Sequence[str], most: int = 12) -> str:
 def positions(names: Sequence[str], wanted: str) -> list[int]:
     """The columns called `wanted`: exactly or, failing that, but for spaces and letter case."""
     exact = [i for i, name in enumerate(names) if name == wanted]
-    return exact or [i for i, name in enumerate(names) if fold(name) == fold(wanted)]
+    folded = fold(wanted)
+    if exact or folded not in fold(" ".join(names)):  # a quick way through a wide row of data
+        return exact
+    return [i for i, name in enumerate(names) if fold(name) == folded]
 
 
 def no_such_column(names: Sequence[str], wanted: str) -> str:

@@ -31,6 +31,7 @@ from rmg_cli.tables.names import listing, shown
 
 _Encoder = NumericEncoder | CategoryEncoder | TextEncoder | VectorEncoder
 _BLOCK_TYPES = ColumnType.TEXT, ColumnType.EMBEDDING
+_GROUP_COLUMNS = 16  # are stored together, to fill a line of the processor's cache
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -178,7 +179,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if absent := [self.columns_[i].name for i in self._encoders if i not in found]:
             raise InputError(f"these columns are needed, and are missing: {listing(absent)}")
         used = {i: columns[found[i]].without(self._missing()) for i in self._encoders}
-        parsed = for_each_column(lambda i: self._encoders[i].parse(used[i], decimal), used)
+        parsed = for_each_column(
+            lambda i: self._encoders[i].parse(used[i], decimal), used, len(columns[0].rows)
+        )
         messages = [f"Column {shown(used[i].name)}: {why}" for i, (_, why) in parsed.items() if why]
         features = self._encode({i: values for i, (values, _) in parsed.items()})
         return self._weights.apply(features), messages
@@ -215,9 +218,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             guess_markers="" not in missing,
             match_case=self.match_case,
         )
+        is_labeled = codes >= 0
         for i, column in parsed.items():
             is_blank = column.objection in (Reason.EMPTY, Reason.CONSTANT)
-            if not is_blank and filled_only_where_labeled(column, codes >= 0):
+            if not is_blank and filled_only_where_labeled(column, is_labeled):
                 column.objection = Reason.ONLY_WHERE_LABELED
             if column.objection and (is_blank or i not in required):
                 left_out[i] = column.objection
@@ -251,12 +255,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return {i: column.values for i, column in used.items()}
 
     def _fit_encoders(self, used: dict[int, Parsed], n_rows: int) -> dict[int, _Encoder]:
-        encoders: dict[int, _Encoder] = {}
-        for i, column in used.items():
-            if isinstance(column.form, NumberFormat):
-                encoders[i] = NumericEncoder.fit(column.values, column.form, self.scale)
-            elif column.form:
-                encoders[i] = column.form
+        def fit_one(i: int) -> Any:
+            if isinstance(form := used[i].form, NumberFormat):
+                return NumericEncoder.fit(used[i].values, form, self.scale)
+            return form
+
+        encoders = for_each_column(fit_one, [i for i in used if used[i].form], n_rows)
         texts = [i for i in used if i not in encoders]
         if self.embed and not texts:
             raise InputError("--embed needs a column of text, and none was found; set --text")
@@ -274,10 +278,18 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         widths = _widths(self._encoders)
         n_rows = len(next(iter(values.values())))
         check_limit(n_rows * sum(widths), MAX_CELLS, "cells once encoded", "--drop some")
-        features = np.empty((sum(widths), n_rows), np.float32 if self.scale else np.float64)
-        for i, end, width in zip(self._encoders, np.cumsum(widths), widths, strict=True):
-            features[end - width : end] = self._encoders[i].encode(values.pop(i))
-        return np.ascontiguousarray(features.T)
+        features = np.empty((n_rows, sum(widths)), np.float32 if self.scale else np.float64)
+        columns, edges = [*self._encoders], np.r_[0, np.cumsum(widths)]
+
+        def fill(first: int) -> None:
+            group = columns[first : first + _GROUP_COLUMNS]
+            span = slice(edges[first], edges[first + len(group)])
+            encoded = [self._encoders[i].encode(values.pop(i)) for i in group]
+            features[:, span] = np.vstack(encoded, dtype=features.dtype).T
+
+        # A sentence model has threads of its own.
+        for_each_column(fill, range(0, len(columns), _GROUP_COLUMNS), 0 if self.embed else n_rows)
+        return features
 
 
 def by_reason(columns: list[ColumnInfo]) -> dict[Reason, list[str]]:
@@ -306,8 +318,10 @@ def _verdict(column: Parsed | None, objection: Reason | None) -> tuple[ColumnTyp
 
 
 def _notes(used: dict[int, Parsed]) -> list[str]:
-    gaps = sum((~c.is_filled).sum() for c in used.values() if c.type == ColumnType.NUMERIC)
-    return describe_gaps(gaps) + [column.note for column in used.values() if column.note]
+    gaps = sum(
+        np.count_nonzero(~c.is_filled) for c in used.values() if c.type == ColumnType.NUMERIC
+    )
+    return describe_gaps(int(gaps)) + [column.note for column in used.values() if column.note]
 
 
 def _class_codes(y: Any, n_rows: int) -> np.ndarray:

@@ -9,21 +9,23 @@ from rmg_cli.tables.columns.types import ColumnType
 def filled_only_where_labeled(column: Parsed, is_labeled: np.ndarray) -> bool:
     """Whether the column was filled in along with the target: it says nothing of other rows."""
     # A few blank targets among many are incomplete records, which may lack other cells too.
-    n_blank = (~is_labeled).sum()
-    if not is_labeled.any() or n_blank < min(10, is_labeled.sum() / 4):
+    n_labeled = np.count_nonzero(is_labeled)
+    n_blank = len(is_labeled) - n_labeled
+    if not n_labeled or n_blank < min(10, n_labeled / 4):
         return False
     if column.type == ColumnType.EMBEDDING:
         return False
-    here, elsewhere = column.is_filled[is_labeled].mean(), column.is_filled[~is_labeled].mean()
+    here = np.count_nonzero(column.is_filled & is_labeled) / n_labeled
+    elsewhere = np.count_nonzero(column.is_filled & ~is_labeled) / n_blank
     if column.type == ColumnType.TEXT and here >= 10 * elsewhere:  # notes on some of the labels
         return True
     if elsewhere == 0 or (elsewhere <= 0.02 and here >= 0.4) or (elsewhere <= 0.2 and here >= 0.9):
         return True
     # A placeholder is as good as a blank: "to do", or the 0 of a formula that reads the target.
-    others = column.values[~is_labeled]
-    if len(others) < 5 or (others != others[0]).any():
+    differs = column.values != column.values[is_labeled.argmin()]
+    if n_blank < 5 or (differs & ~is_labeled).any():
         return False
-    differs = column.values[is_labeled] != others[0]
+    differs = differs[is_labeled]
     return bool(differs.all() or is_labeled.mean() ** differs.sum() < 1e-3)  # beyond chance
 
 

@@ -93,11 +93,12 @@ def _behaves_like_a_marker(
 
 
 def _extremes(column: int, values: np.ndarray) -> list[tuple[float, _Extreme]]:
-    ordered = np.sort(values[~np.isnan(values)])
-    ends = [(ordered[0], ordered[1]), (ordered[-1], ordered[-2])] if len(ordered) > 2 else []
-    if not any(end == beside or is_missing_code(end) for end, beside in ends):
+    ends = np.fmin.reduce(values), np.fmax.reduce(values)
+    if not any(is_missing_code(end) or np.count_nonzero(values == end) > 1 for end in ends):
         return []
-    distinct, counts = np.unique(ordered, return_counts=True)
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if counts.sum() <= 2:
+        return []
     low, high = 0, len(distinct) - 1
     while high - low > 1 and is_missing_code(distinct[low]):
         low += 1

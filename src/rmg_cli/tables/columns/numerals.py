@@ -26,7 +26,7 @@ _USUAL_GAPS = pa.array(
     ["?", "NA", "N/A", "n/a", "#N/A", "NULL", "null", ".", "-", " "]
 )  # for speed
 _STARTS_WITH_A_WORD = re.compile(r"[^\W\d_]{4}")  # longer than a currency's code
-_SAMPLE_CELLS = 20_000
+_SAMPLE_CELLS, _FIRST_CELLS = 20_000, 100
 
 
 @dataclass(frozen=True)
@@ -124,40 +124,39 @@ def parse_numbers(cells: pa.ChunkedArray, form: NumberFormat, *, fit: bool = Fal
         values = pc.cast(cells, pa.float64(), safe=False).to_numpy() * form.factors.get("", 1)
     else:
         decimal = "." if pa.types.is_decimal(cells.type) else form.decimal
-        values, form = _from_text(as_text(cells).combine_chunks(), decimal, form, fit)
-    is_word = np.isinf(values)
-    return Numbers(np.where(is_word, np.nan, values), is_word, form).without(())
+        values, form = _from_text(as_text(cells), decimal, form, fit)
+    if (is_word := np.isinf(values)).any():
+        values = np.where(is_word, np.nan, values)
+    return Numbers(values, is_word, form).without(())
 
 
 def _from_text(
-    text: pa.Array, decimal: str, form: NumberFormat, fit: bool
+    text: pa.ChunkedArray, decimal: str, form: NumberFormat, fit: bool
 ) -> tuple[np.ndarray, NumberFormat]:
     """Gaps become NaN, and words infinity. Each step is slower than the last."""
-    plain = text
-    if decimal == ",":
-        plain = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
-    with suppress(pa.ArrowInvalid):
-        values = pc.cast(plain, pa.float64()).to_numpy(zero_copy_only=False)
-        return values * form.factors.get("", 1), form
-    plain = pc.if_else(pc.is_in(text, _USUAL_GAPS), None, pc.utf8_trim_whitespace(plain))
-    with suppress(pa.ArrowInvalid):
-        values = pc.cast(plain, pa.float64()).to_numpy(zero_copy_only=False)
-        return values * form.factors.get("", 1), form
+    for prepare in _with_point, _tidied:
+        with suppress(pa.ArrowInvalid):
+            if len(text) > 10 * _FIRST_CELLS:  # Arrow would go on after a failure, and slowly.
+                prepare(text[:_FIRST_CELLS], decimal).cast(pa.float64())
+            values = prepare(text, decimal).cast(pa.float64()).to_numpy()
+            return values * form.factors.get("", 1), form
+
+    encoded = text.combine_chunks().dictionary_encode(null_encoding="encode")
+    spellings, indices = encoded.dictionary, np.asarray(encoded.indices)
+    plain = _tidied(spellings, decimal)
     plain = pc.if_else(pc.match_substring_regex(plain, _PLAIN), plain, "inf")
     values = np.array(pc.cast(plain, pa.float64()))
     is_odd = np.isinf(values)
-    odd = text.filter(is_odd).dictionary_encode()
-    spellings, indices = odd.dictionary.to_pylist(), np.asarray(odd.indices)
+    odd = spellings.filter(is_odd).to_pylist()
     if fit:
-        n_bounds = np.array([bool(_BOUND.search(cell)) for cell in spellings], bool)[indices].sum()
+        n_bounds = np.bincount(indices)[is_odd] @ [bool(_BOUND.search(cell)) for cell in odd]
         # Among few values, ">3" is a category beside 3, unless it is rare.
-        form = replace(form, has_bounds=n_bounds <= len(values) / 20 or len(np.unique(values)) > 20)
-    parts = [form.split(cell) for cell in spellings]
-    values[is_odd] = np.array([number for _, number in parts])[indices]
-    suffixes = np.array([suffix for suffix, _ in parts], object)[indices]
-    has_suffix = np.zeros(len(values), bool)
-    has_suffix[is_odd] = suffixes != ""
-    suffixes, numbers = suffixes[has_suffix[is_odd]].tolist(), values[has_suffix]
+        form = replace(form, has_bounds=n_bounds <= len(text) / 20 or len(np.unique(values)) > 20)
+    parts = [form.split(cell) for cell in odd]
+    suffixes = np.full(len(values), "", object)
+    suffixes[is_odd], values[is_odd] = [s for s, _ in parts], [number for _, number in parts]
+    values, has_suffix = values[indices], (suffixes != "")[indices]
+    suffixes, numbers = suffixes[indices[has_suffix]].tolist(), values[has_suffix]
     if fit:
         bare = values[np.isfinite(values) & ~has_suffix]
         form = replace(form, factors=find_factors(zip(suffixes, numbers, strict=True), bare))
@@ -166,6 +165,17 @@ def _from_text(
     values *= factors.get("", 1)
     values[has_suffix] = np.where(np.isnan(scaled), np.inf, scaled)
     return values, form
+
+
+def _with_point(text: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
+    if decimal == ".":
+        return text
+    return pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
+
+
+def _tidied(text: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
+    trimmed = pc.utf8_trim_whitespace(_with_point(text, decimal))
+    return pc.if_else(pc.is_in(text, _USUAL_GAPS), None, trimmed)
 
 
 def _days(text: pa.ChunkedArray) -> np.ndarray:

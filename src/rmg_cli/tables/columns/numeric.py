@@ -24,7 +24,7 @@ class NumericEncoder:
 
     @classmethod
     def fit(cls, values: np.ndarray, number_format: NumberFormat, scale: bool) -> Self:
-        ordered = np.sort(values[~np.isnan(values)])
+        ordered = np.sort(values)[: np.count_nonzero(~np.isnan(values))]
         median = lower_median(ordered)
         return cls(number_format, median, _robust_scale(ordered, median) if scale else None)
 
@@ -49,7 +49,9 @@ class NumericEncoder:
         if self.scale is None:
             return values
         with np.errstate(over="ignore"):
-            return np.clip((values - self.median) / self.scale, -_CLIP, _CLIP)
+            values -= self.median
+            values /= self.scale
+        return values.clip(-_CLIP, _CLIP, out=values)
 
 
 def lower_median(ordered: np.ndarray) -> float:

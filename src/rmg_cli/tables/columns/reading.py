@@ -1,6 +1,6 @@
 """Reading all the columns of a table: the types that the user set, and guesses for the rest."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TypeVar
@@ -37,6 +37,7 @@ def read_columns(
     match_case: bool | None,
 ) -> tuple[dict[int, Parsed], list[str]]:
     """Each column's values and type, and notes for the user."""
+    n_rows = max((len(column.rows) for column in columns.values()), default=0)
     vectors = {
         i
         for i, column in columns.items()
@@ -49,7 +50,7 @@ def read_columns(
             return None
         return _numbers(columns[i], form, i in types)
 
-    numbers = for_each_column(read_numbers, columns)
+    numbers = for_each_column(read_numbers, columns, n_rows)
     markers: dict[int, set[float]] = {}
     notes = []
     if guess_markers:
@@ -71,14 +72,15 @@ def read_columns(
             return as_numbers(columns[i], own, Reason.NAMED_BY_NUMERIC)
         return as_categories(columns[i], Reason.NAMED_BY_CATEGORY, match_case)
 
-    return for_each_column(read, columns), notes
+    return for_each_column(read, columns, n_rows), notes
 
 
-def for_each_column(work: Callable[[int], T], columns: Mapping[int, Column]) -> dict[int, T]:
+def for_each_column(
+    work: Callable[[int], T], columns: Collection[int], n_rows: int
+) -> dict[int, T]:
     # Arrow's parsing and NumPy's sorting run outside the interpreter's lock.
-    is_long = any(len(column.rows) > 5000 for column in columns.values())
     with ThreadPoolExecutor(min(8, pa.cpu_count())) as pool:
-        return dict(zip(columns, (pool.map if is_long else map)(work, columns), strict=True))
+        return dict(zip(columns, (pool.map if n_rows > 5000 else map)(work, columns), strict=True))
 
 
 def _numbers(column: Column, form: NumberFormat, is_required: bool) -> Numbers:

@@ -5,6 +5,7 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import pyarrow.csv
 
 from rmg_cli.errors import InputError
 from rmg_cli.files import unescape_formula
+from rmg_cli.kernels.cpu.threads import in_order
 from rmg_cli.tables.limits import (
     MAX_BYTES,
     MAX_LINE_BYTES,
@@ -39,10 +41,16 @@ def records(lines: Iterable[str], sep: str) -> Iterator[tuple[int, str, int]]:
     # A quote opens a cell only at the cell's start: the one in 5" pipe is plain text.
     opening = re.compile(rf'"(?<![^{re.escape(sep)}\ufeff]")')
     quoted = re.compile(opening.pattern + r'(?:[^"]++|"")*+"')
+    inside_a_cell = re.compile(rf'"(?<=[^{re.escape(sep)}"]")')
     lines = iter(lines)
-    for number, record in enumerate(lines, 1):
-        bare, spare_lines = record, islice(lines, _MAX_LINES_IN_A_ROW)
-        while '"' in bare and opening.search(bare := quoted.sub("x", record)):
+
+    def completed(record: str, number: int) -> tuple[str, str]:
+        """The record with any further lines that it has, and that without its quoted text."""
+        parts = record.split('"')
+        if len(parts) % 2 and not inside_a_cell.search(bare := '"'.join(parts[::2])):
+            return record, bare
+        spare_lines = islice(lines, _MAX_LINES_IN_A_ROW)
+        while opening.search(bare := quoted.sub("x", record)):
             for line in spare_lines:
                 record += line
                 if '"' in line or len(record) > MAX_LINE_BYTES:
@@ -50,6 +58,10 @@ def records(lines: Iterable[str], sep: str) -> Iterator[tuple[int, str, int]]:
             else:
                 raise InputError(f'row {number} opens a quote (") that is never closed')
             check_limit(len(record), MAX_LINE_BYTES, f"characters or more in row {number}")
+        return record, bare
+
+    for number, line in enumerate(lines, 1):
+        record, bare = completed(line, number) if '"' in line else (line, line)
         yield number, record, bare.count(sep) + 1
 
 
@@ -82,21 +94,27 @@ def read_delimited(path: Path, options: FileOptions) -> RawTable:
     notes: list[str] = []
     if has_row_names:
         notes.append("The header is one cell short, so column 1 was read as R's row names.")
-    parts: list[pa.Table] = []
-    characters, is_counted = 0, False
-    with open_text(path, encoding) as lines:
-        for batch in _batches(_data_rows(lines, layout, names, rows, notes)):
-            text = "\n".join([*batch, ""])
-            characters += len(text)
+
+    def checked_batches(lines: Iterable[str]) -> Iterator[bytes]:
+        n_bytes, is_counted = 0, False
+        # Small batches stay in the processor's cache, but each has a cost for every column.
+        characters = min(_BATCH_CHARACTERS, 2_000_000 + 4000 * len(names))
+        for batch in _batches(_data_rows(lines, layout, names, rows, notes), characters):
+            data = "\n".join([*batch, ""]).encode()
+            n_bytes += len(data)
             check_shape(len(rows), len(names), " or more")
-            if not is_counted and len(rows) * size // characters > most_rows(len(names)):
+            if not is_counted and len(rows) * size // n_bytes > most_rows(len(names)):
                 # Its size suggests too many rows. Find out without keeping them.
                 with open_text(path, encoding) as again:
                     count_rows(
                         _data_rows(again, layout, names, rows=array("q"), notes=[]), len(names)
                     )
                 is_counted = True
-            parts.append(_parse(text, len(names), sep))
+            yield data
+
+    with open_text(path, encoding) as lines:
+        parse = partial(_parse, width=len(names), sep=sep)
+        parts = [*in_order(parse, checked_batches(lines), min(2, pa.cpu_count()))]
     if not parts:
         raise InputError(f"no rows follow the header in row {layout.header_row}")
     cells = pa.concat_tables(parts).rename_columns(names)
@@ -162,10 +180,10 @@ def _data_rows(
     named = max(i for i, name in enumerate(names, 1) if name.strip() or i == 1)
     below = islice(records(lines, sep), layout.header_row - 1, None)
     header = next(below)[1].strip("\ufeff\r\n")
-    short = array("q")
+    short, blanks = array("q"), sep + '" \t\r\n\xa0\x1a'
     for number, record, cells in below:
         body = to_width(record, cells, width, sep)
-        if not record.strip(sep + '" \t\r\n\xa0\x1a') or record.strip("\ufeff\r\n") == header:
+        if not record.lstrip(blanks) or record.strip("\ufeff\r\n") == header:
             continue  # A blank row, or the header again where two files were joined.
         if body is None:
             raise InputError(
@@ -184,23 +202,23 @@ def _data_rows(
         )
 
 
-def _batches(bodies: Iterable[str]) -> Iterator[list[str]]:
+def _batches(bodies: Iterable[str], characters: int = _BATCH_CHARACTERS) -> Iterator[list[str]]:
     batch, size = [], 0
     for body in bodies:
         batch.append(body)
         size += len(body) + _STRING_OVERHEAD
-        if size >= _BATCH_CHARACTERS:
+        if size >= characters:
             yield batch
             batch, size = [], 0
     if batch:
         yield batch
 
 
-def _parse(batch: str, width: int, sep: str) -> pa.Table:
-    data, names = batch.encode(), [str(i) for i in range(width)]
+def _parse(data: bytes, width: int, sep: str) -> pa.Table:
+    names = [str(i) for i in range(width)]
     return pyarrow.csv.read_csv(
         pa.BufferReader(data),
-        pyarrow.csv.ReadOptions(column_names=names, block_size=len(data) + 1),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
         pyarrow.csv.ParseOptions(delimiter=sep, newlines_in_values=True),
         pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.string()),

@@ -34,7 +34,7 @@ def find_target(names: Sequence[str], target: str | None, advice: str = "") -> i
 
 def header_merit(cells: Sequence[str], target: str | None) -> tuple[bool, int]:
     """A header names the target, and fills more cells than a title that does."""
-    filled = sum(bool(cell.strip()) for cell in cells[1:])  # An index column often has no name.
+    filled = sum(map(bool, map(str.strip, cells[1:])))  # An index column often has no name.
     return bool(target and positions(cells, target)), filled + 1
 
 

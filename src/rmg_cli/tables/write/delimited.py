@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,6 +20,7 @@ from rmg_cli.tables.read.delimited import records, to_width
 from rmg_cli.tables.read.text import is_gzipped, open_text
 from rmg_cli.tables.write.added import AddedColumns, header_and_rows
 
+_BUFFER_BYTES = 1 << 18
 # A spreadsheet may run a cell that begins so, unless it is only signs or a signed amount.
 _FORMULA = r"^[=@+\-\t\r]"
 _INERT = (
@@ -31,31 +33,38 @@ def extend_text(
     source: Path, out: Path, layout: TextLayout, added: AddedColumns, *, decimal: str
 ) -> None:
     """Copy the file's own text, so that its encoding, quotes and line ends all survive."""
-    sep = layout.sep
-    new_cells = added.by_row(
-        _added_text(column, decimal, as_typed=True) for column in added.columns
-    )
-    is_text = [pa.types.is_string(column.type) for column in added.columns]
+    sep, width = layout.sep, layout.width
     raw_cell = re.compile(r'{0}((?:"(?:[^"]++|"")*+")?[^{0}]*)'.format(re.escape(sep)))
-    special = re.compile(rf'[{re.escape(sep)}"\r\n]')
 
-    def quote(cell: str, always: bool) -> str:
-        is_lost = sep == " " and not cell  # R reads a run of spaces as one
-        return (
-            '"' + cell.replace('"', '""') + '"'
-            if always or is_lost or special.search(cell)
-            else cell
+    def split(body: str) -> list[str]:
+        plain, quote, rest = body.partition('"')  # The pattern is slow, so it starts here.
+        *cells, last = plain.split(sep)
+        return cells + raw_cell.findall(sep + last + quote + rest)
+
+    @cache
+    def new_cells(quotes_numbers: bool) -> list[str]:
+        """Each data row's added cells, joined."""
+        columns = (
+            _quoted(
+                _added_text(column, decimal, as_typed=True),
+                sep,
+                quotes_text if pa.types.is_string(column.type) else quotes_numbers,
+            )
+            for column in added.columns
         )
+        return pc.binary_join_element_wise(*columns, sep).to_pylist()
 
     def extend_header(body: str) -> str:
         text = body.removeprefix("\ufeff")
-        cells = dict(enumerate(raw_cell.findall(sep + text), layout.has_row_names))
-        cells |= {
-            i: quote(escape_formula(name), quotes_text) for i, name in added.new_names.items()
-        }
+        cells = dict(enumerate(split(text), layout.has_row_names))
+        names = pa.array(map(escape_formula, added.new_names.values()), pa.string())
+        cells.update(
+            zip(added.new_names, _quoted(names, sep, quotes_text).to_pylist(), strict=True)
+        )
         return body.removesuffix(text) + sep.join(cells.values())
 
-    width, header, quotes_text = layout.width, None, False
+    header, quotes_text, are_appended = None, False, min(added.places) >= width
+    data_rows, done = [*added.rows.tolist(), None], 0
     with (
         open_text(source, layout.encoding) as lines,
         _create_text(out, layout.encoding) as to,
@@ -65,24 +74,27 @@ def extend_text(
             line_end = record[len(body) :]
             if number == layout.header_row:
                 header = body.removeprefix("\ufeff")
-                quotes_text = all(cell.startswith('"') for cell in raw_cell.findall(sep + header))
-            if number in new_cells:
-                body = to_width(record, n_cells, width, sep) or ""
-                quotes_all = quotes_text and body.count('"') >= 2 * width
-                new = [
-                    quote(cell, quotes_text if text else quotes_all)
-                    for cell, text in zip(new_cells[number], is_text, strict=True)
-                ]
-                if min(added.places) >= width:
-                    body = sep.join([body, *new])
-                else:
-                    cells = raw_cell.findall(sep + body) if '"' in body else body.split(sep)
-                    body = sep.join(added.insert(cells, new))
+                quotes_text = all(cell.startswith('"') for cell in split(header))
+            if number == data_rows[done]:
+                body = to_width(body, n_cells, width, sep) or ""
+                new = new_cells(quotes_text and body.count('"') >= 2 * width)[done]
+                body = sep.join(
+                    (body, new) if are_appended else added.insert(split(body), split(new))
+                )
+                done += 1
             elif body.removeprefix("\ufeff") == header:  # also where two files were joined
                 body = extend_header(body)
             elif n_cells >= width:  # A rectangle stays one; a title, or Excel's sep=; stays as is.
                 body += sep * (len(added.header) - n_cells)
             to.write(body + line_end)
+
+
+def _quoted(cells: pa.Array, sep: str, always: bool) -> pa.Array:
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+    if always:
+        return quoted
+    special = rf'[\x{{{ord(sep):x}}}"\r\n]' + "|^$" * (sep == " ")  # R reads a run of spaces as one
+    return pc.if_else(pc.match_substring_regex(cells, special), quoted, cells)
 
 
 def write_text(
@@ -98,7 +110,7 @@ def write_text(
 
 @contextmanager
 def _create_text(path: Path, encoding: str) -> Iterator[IO[str]]:
-    with path.open("wb") as file:
+    with path.open("wb", _BUFFER_BYTES) as file:
         # Given the path, gzip would record the draft's name as that of the unpacked file.
         packed: Any = gzip.GzipFile("", "wb", 3, file) if is_gzipped(path) else file
         with io.TextIOWrapper(packed, encoding, newline="") as stream:
