@@ -34,7 +34,8 @@ def test_with_no_labels_each_cluster_gets_a_row(container):
 def test_doubtful_rows_come_before_sure_ones():
     X, truth = make_blobs(300, centers=3, cluster_std=0.3, random_state=0)
     sure = np.where(truth == 1, 0.5, 1)
-    picks = choose_rows(X, np.full(300, -1), np.c_[sure, 1 - sure], 3, np.random.default_rng(0))
+    probabilities_of = np.c_[sure, 1 - sure].__getitem__
+    picks = choose_rows(X, np.full(300, -1), probabilities_of, 3, np.random.default_rng(0))
     assert truth[picks[0]] == 1 and (truth[picks] == 1).sum() > 1
 
 

@@ -90,7 +90,8 @@ class _Model:
         self, X: np.ndarray, answers: Answers, known: np.ndarray | None = None
     ) -> np.ndarray:
         """The rows of X to label next. `known` holds the labelled rows of another table."""
-        y, probabilities = answers.given, answers.probabilities if self.labeler else None
+        y = answers.given
+        probabilities_of = answers.probabilities.__getitem__ if self.labeler else None
         if known is not None and self.options.suggest:
             X, y = np.r_[X, known], np.r_[y, np.zeros(len(known), int)]
         if self.options.suggest:
@@ -98,7 +99,7 @@ class _Model:
             fitted = self.labeler and self.labeler.fitted
             X = (fitted.weights if fitted else BlockWeights.fit(X, blocks, codes)).apply(X)
         rng = np.random.default_rng(self.options.seed)
-        return choose_rows(X, y, probabilities, self.options.suggest, rng)
+        return choose_rows(X, y, probabilities_of, self.options.suggest, rng)
 
     def destination(
         self, source: FrameSource, table: RawTable, decimal: str, adds_target: bool

@@ -8,7 +8,8 @@ from sklearn.utils import check_array
 
 from rmg_cli.errors import InputError
 from rmg_cli.kernels import get_backend
-from rmg_cli.labeling.novelty import NoveltyDetector
+from rmg_cli.labeling.fitting import Fits
+from rmg_cli.labeling.predictor import Predictor
 from rmg_cli.labeling.suggest import choose_rows
 from rmg_cli.methods.ensemble.auto_ssl import AutoSSL
 from rmg_cli.methods.labels import known_labels
@@ -59,12 +60,17 @@ def suggest(X: Any, y: Any, n: int, *, random_state: Any = None) -> np.ndarray:
     known, labels = known_labels(np.full(X.shape[0], -1) if y is None else y)
     if len(known) != X.shape[0]:
         raise InputError(f"X has {X.shape[0]} rows, but y has {len(known)}")
-    rng, codes, probabilities = random_generator(random_state), np.full(len(known), -1), None
+    rng, codes = random_generator(random_state), np.full(len(known), -1)
     codes[known] = np.unique(labels, return_inverse=True)[1]
     order = rng.permutation(len(codes))
     X, codes = X[order], codes[order]
-    if codes.max() > 0:
-        probabilities = AutoSSL(random_state=rng).fit(X, codes).label_distributions_
-        if detector := NoveltyDetector.fit(X, codes, backend := get_backend()):
-            probabilities = probabilities * detector.judge(X, backend).discount[:, None]
-    return order[choose_rows(X, codes, probabilities, n, rng)]
+    if codes.max() < 1:
+        return order[choose_rows(X, codes, None, n, rng)]
+    fitted = Fits(AutoSSL(random_state=rng), X).fit(codes)
+    predictor = Predictor.of(fitted, X, codes, get_backend())
+
+    def probabilities_of(rows: np.ndarray) -> np.ndarray:
+        discount = predictor.novelty(X[rows]).discount
+        return fitted.training_probabilities(X, rows) * discount[:, None]
+
+    return order[choose_rows(X, codes, probabilities_of, n, rng)]

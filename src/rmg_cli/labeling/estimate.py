@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import stats
+from scipy import sparse, stats
 from scipy.special import expit, log_expit, logit, softmax
 
 _GRID = np.linspace(-3.5, 3.5, 57)  # in standard deviations of the prior
@@ -106,11 +106,12 @@ def expected_confusion(
 
 def _implied_confusion(probabilities: np.ndarray, chance: np.ndarray) -> np.ndarray:
     (n, c), predicted = probabilities.shape, probabilities.argmax(axis=1)
-    truth = probabilities + 1e-9
-    truth[np.arange(n), predicted] = 0
-    truth *= ((1 - chance) / truth.sum(axis=1))[:, None]
-    truth[np.arange(n), predicted] = chance
-    return np.array([np.bincount(predicted, column, c) for column in truth.T])
+    # The chance of being wrong is divided among the other classes, as their probabilities are.
+    others = probabilities.sum(axis=1) - probabilities.max(axis=1) + (c - 1) * 1e-9
+    factors = sparse.csr_array(((1 - chance) / others, (predicted, np.arange(n))), shape=(c, n))
+    confusion = (factors @ probabilities).T + 1e-9 * factors.sum(axis=1)
+    np.fill_diagonal(confusion, np.bincount(predicted, chance, c))
+    return confusion
 
 
 def _log_odds(confidence: np.ndarray) -> np.ndarray:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from copy import deepcopy
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from scipy.special import softmax
 from rmg_cli.arrays.blocks import BlockWeights
 from rmg_cli.errors import InputError
 from rmg_cli.methods.base import SemiSupervisedClassifier
+from rmg_cli.methods.ensemble.auto_ssl import AutoSSL, Refits
 from rmg_cli.methods.labels import one_hot
 
 
@@ -28,13 +28,14 @@ class Fitted:
     weights: BlockWeights  # from this model's own labels; it applies them to any X
 
     def training_probabilities(self, X: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
+        n_rows = len(np.arange(X.shape[0])[rows])
         with _blaming(self.model):
             if self.saw_all_rows and hasattr(self.model, "label_distributions_"):
-                return self._checked(self.model.label_distributions_[rows], len(X[rows]))
+                return self._checked(self.model.label_distributions_[rows], n_rows)
             if self.saw_all_rows and hasattr(self.model, "transduction_"):
                 labels = np.asarray(self.model.transduction_)[rows]
                 if (labels >= 0).all() and not hasattr(self.model, "predict_proba"):
-                    return self._checked(one_hot(labels, self.n_classes), len(X[rows]))
+                    return self._checked(one_hot(labels, self.n_classes), n_rows)
         return self.probabilities(X[rows])
 
     def probabilities(self, X: np.ndarray) -> np.ndarray:
@@ -50,7 +51,7 @@ class Fitted:
             return self._checked(found, len(X))
 
     def _checked(self, probabilities: Any, n_rows: int) -> np.ndarray:
-        probabilities = np.array(probabilities, np.float64)
+        probabilities = np.asarray(probabilities, np.float64)
         is_whole = probabilities.shape == (n_rows, self.n_classes)
         if not is_whole or not (probabilities.sum(axis=1) > 0).all():  # NaN fails this too
             raise ValueError("it did not give every row a class; try another --method")
@@ -63,29 +64,49 @@ def _scores_pairs(model: Any) -> bool:
     return any(params[key] == "ovo" for key in params if key.endswith("decision_function_shape"))
 
 
-def fit_each(
-    estimator: Any, X: np.ndarray, labelings: list[np.ndarray], blocks: np.ndarray | None = None
-) -> Iterator[Fitted]:
-    """Fit a new copy to each labelling. Every one of them must hold all the classes."""
-    pairs = ((BlockWeights.fit(X, blocks, y), y) for y in labelings)
-    for weights, alike in groupby(pairs, key=lambda pair: pair[0]):
-        yield from _fit_alike(estimator, weights.apply(X), [y for _, y in alike], weights)
+class Fits:
+    """Fits a new copy of a method to each labelling. Every one must hold all the classes."""
 
+    def __init__(
+        self,
+        estimator: Any,
+        X: np.ndarray,
+        blocks: np.ndarray | None = None,
+        fold_of: np.ndarray | None = None,
+    ) -> None:
+        """`fold_of` gives each row's fold in the cross-validation, or -1."""
+        self._estimator, self._X, self._blocks, self._fold_of = estimator, X, blocks, fold_of
+        self._weights: BlockWeights | None = None
 
-def _fit_alike(
-    estimator: Any, X: np.ndarray, labelings: list[np.ndarray], weights: BlockWeights
-) -> Iterator[Fitted]:
-    n_classes = labelings[0].max() + 1
-    semi_supervised = _reads_unlabelled_rows(estimator, X, labelings[0])
-    if hasattr(estimator, "fit_each"):  # It builds what needs no labels only once.
-        models = estimator.fit_each(X, labelings)
-    else:
-        seen = ((X, y) if semi_supervised else (X[y >= 0], y[y >= 0]) for y in labelings)
-        models = (_fit(estimator, *data) for data in seen)
-    for _ in labelings:
+    def fit(self, y: np.ndarray) -> Fitted:
+        weights = self._weigh(y)
+        return Fitted(self._model(y), y.max() + 1, self._sees_all_rows, weights)
+
+    def held_out(self, y: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, BlockWeights]:
+        """The probabilities of a fold's `rows`, whose labels `y` hides, and the fit's weights."""
+        if not isinstance(self._estimator, AutoSSL):
+            fitted = self.fit(y)
+            return fitted.training_probabilities(self._X, rows), fitted.weights
+        weights = self._weigh(y)
+        with _blaming(self._estimator):
+            return self._refits.held_out(y, rows), weights
+
+    def _weigh(self, y: np.ndarray) -> BlockWeights:
+        """While the weights stay the same, so does all that needs no labels."""
+        weights = BlockWeights.fit(self._X, self._blocks, y)
+        if weights != self._weights:
+            self._weights, self._weighted = weights, weights.apply(self._X)
+            self._sees_all_rows = _reads_unlabelled_rows(self._estimator, self._weighted, y)
+            self._refits = Refits(self._estimator, self._weighted, self._fold_of)
+        return weights
+
+    def _model(self, y: np.ndarray) -> Any:
+        estimator, X = self._estimator, self._weighted
         with _blaming(estimator):
-            model = next(models)
-        yield Fitted(model, n_classes, semi_supervised, weights)
+            if isinstance(estimator, AutoSSL):
+                return self._refits.fit(y)
+            rows = slice(None) if self._sees_all_rows else y >= 0
+            return _fit(estimator, X[rows], y[rows])
 
 
 def _fit(estimator: Any, X: np.ndarray, y: np.ndarray) -> Any:

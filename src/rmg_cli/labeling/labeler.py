@@ -3,22 +3,24 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from rmg_cli.arrays.blocks import BlockWeights
 from rmg_cli.kernels import get_backend
-from rmg_cli.kernels.backend import Backend
 from rmg_cli.kernels.row_hashes import row_hashes
 from rmg_cli.labeling.answers import Answers
 from rmg_cli.labeling.class_options import class_parameters
 from rmg_cli.labeling.estimate import Accuracy, Reliability, expected_confusion
-from rmg_cli.labeling.fitting import Fitted, fit_each
-from rmg_cli.labeling.novelty import Novelty, NoveltyDetector
+from rmg_cli.labeling.fitting import Fits, Fitted
+from rmg_cli.labeling.novelty import Novelty
 from rmg_cli.labeling.options import LabelOptions
+from rmg_cli.labeling.predictor import Predictor
+from rmg_cli.labeling.ranking import margins
 from rmg_cli.labeling.suspects import are_suspect, find_typos, label_doubt
-from rmg_cli.labeling.validation import Partition, baseline, is_clearly_better
+from rmg_cli.labeling.validation import Partition, Task, baseline, is_clearly_better
 from rmg_cli.methods.labels import one_hot
 from rmg_cli.tables.labels import Labels
 
@@ -43,29 +45,34 @@ class Quality:
 class Labeler:
     """A fitted method, with its answers for the rows that it was fitted on."""
 
-    fitted: Fitted
+    predictor: Predictor
     learnt: np.ndarray  # the classes that the method knows; a typo is none of them
-    detector: NoveltyDetector | None
-    backend: Backend
     answers: Answers
     hashes: np.ndarray  # of the rows
     quality: Quality | None  # None with too few labels
     typos: dict[int, int]
     warnings: list[str]
 
+    @property
+    def fitted(self) -> Fitted:
+        return self.predictor.fitted
+
+    @cached_property
+    def _filled(self) -> pd.Series:
+        """The position of each row that was filled in, under its hash."""
+        rows = np.flatnonzero(self.answers.given < 0)
+        filled = pd.Series(rows, self.hashes[rows])
+        return filled[~filled.index.duplicated(keep="last")]
+
     def answer(self, X: np.ndarray) -> Answers:
         """Answers for new rows, each on its own. A row that was filled in keeps its answer."""
         probabilities = np.zeros((len(X), self.answers.probabilities.shape[1]))
         probabilities[:, self.learnt] = self.fitted.probabilities(X)
-        novelty = Novelty.none(len(X))
-        if self.detector:
-            novelty = self.detector.judge(self.fitted.weights.apply(X), self.backend)
-        new = Answers.predicted(probabilities, novelty)
-        filled = np.flatnonzero(self.answers.given < 0)
-        earlier = dict(zip(self.hashes[filled].tolist(), filled, strict=True))
-        same = np.array([earlier.get(key, -1) for key in row_hashes(X, np.arange(len(X))).tolist()])
-        new.probabilities[same >= 0] = self.answers.probabilities[same[same >= 0]]
-        new.is_unfamiliar[same >= 0] = self.answers.is_unfamiliar[same[same >= 0]]
+        new = Answers.predicted(probabilities, self.predictor.novelty(X))
+        found = self._filled.index.get_indexer(row_hashes(X, np.arange(len(X))))
+        same = self._filled.to_numpy()[found[found >= 0]]
+        new.probabilities[found >= 0] = self.answers.probabilities[same]
+        new.is_unfamiliar[found >= 0] = self.answers.is_unfamiliar[same]
         return new
 
 
@@ -89,46 +96,43 @@ def fit_labeler(
     order = np.random.default_rng(options.seed).permutation(len(X))
     X, y = X[order], np.where(np.isin(given, learnt), np.searchsorted(learnt, given), -1)[order]
     partition = Partition.deal(X, y)
-    labelings = [y, *(np.where(fold, -1, y) for fold in partition.folds)]
-    fits = fit_each(estimator, X, labelings, blocks)
+    fits = Fits(estimator, X, blocks, partition.fold_of if partition.folds else None)
 
     on_step(f"Fitting {type(estimator).__name__}")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        fitted = next(fits)
+        fitted = fits.fit(y)
         found = fitted.training_probabilities(X)
-    weighted = fitted.weights.apply(X)
-    detector = NoveltyDetector.fit(weighted, y, backend)
-    novelty = detector.judge(weighted, backend) if detector else Novelty.none(len(X))
-    del weighted  # It may be a copy of X, which the folds do not need.
+    predictor = Predictor.of(fitted, X, y, backend)
+    novelty, known = predictor.novelty(X), np.flatnonzero(y >= 0)
 
-    held_out, weights = one_hot(y, len(learnt)), [fitted.weights]
+    held_out, tasks = one_hot(y[known], len(learnt)), []
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # said once is enough
         for number, fold in enumerate(partition.folds, 1):
             on_step(f"Cross-validating, fold {number} of {len(partition.folds)}")
-            without = next(fits)
-            held_out[fold] = without.training_probabilities(X, fold)
-            weights.append(without.weights)
-            del without  # or two models would be in memory at once
+            seen, hidden = np.where(fold, -1, y), np.flatnonzero(fold)
+            held_out[fold[known]], weights = fits.held_out(seen, hidden)
+            tasks.append(Task(seen, hidden, weights))
+    del fits
     quality = None
-    if partition.folds:
+    if tasks:
+        if len(known) < len(y):
+            tasks.append(Task(y, np.flatnonzero(y < 0)[:_BASELINE_ROWS], fitted.weights))
+        rivals = baseline(X, tasks, options.jobs)
         calibrated = getattr(estimator, "is_calibrated", False)
-        quality = _quality(X, y, partition, held_out, found, novelty.new_class, calibrated, weights)
+        quality = _quality(y, partition, held_out, found, novelty.new_class, calibrated, rivals)
 
-    back = np.argsort(order)
-    probabilities = np.zeros((len(X), n_classes))
-    doubt = np.where(y >= 0, label_doubt(held_out, y), 0)
-    is_suspect = (y >= 0) & are_suspect(held_out, y, found[y < 0])
-    probabilities[:, learnt] = np.where(y[:, None] >= 0, held_out, found)[back]
+    probabilities, back = np.zeros((len(X), n_classes)), np.argsort(order)
+    probabilities[np.ix_(order, learnt)] = found
+    probabilities[np.ix_(order[known], learnt)] = held_out
     answers = Answers.predicted(probabilities, Novelty(*(part[back] for part in novelty)), given)
+    answers.label_doubt[order[known]] = label_doubt(held_out, y[known])
+    answers.is_suspect[order[known]] = are_suspect(held_out, y[known], margins(found)[y < 0])
     is_typo = np.isin(given, [*typos])
-    answers.label_doubt[:] = np.where(is_typo, 1, doubt[back])
-    answers.is_suspect[:] = is_typo | is_suspect[back]
+    answers.label_doubt[is_typo], answers.is_suspect[is_typo] = 1, True
     return Labeler(
-        fitted=fitted,
+        predictor=predictor,
         learnt=learnt,
-        detector=detector,
-        backend=backend,
         answers=answers,
         hashes=hashes,
         quality=quality,
@@ -138,32 +142,31 @@ def fit_labeler(
 
 
 def _quality(
-    X: np.ndarray,
     y: np.ndarray,
     partition: Partition,
-    held_out: np.ndarray,
+    held_out: np.ndarray,  # of the labelled rows
     found: np.ndarray,
     new_class: np.ndarray,
     calibrated: bool,
-    weights: list[BlockWeights],  # from all the labels, and then from each fold's
+    rivals: list[tuple[np.ndarray, np.ndarray]],  # for each fold, and then for unlabelled rows
 ) -> Quality:
     tested, rest = partition.tested, np.flatnonzero(y < 0)
-    rival = np.zeros_like(held_out)
-    for fold, own in zip(partition.folds, weights[1:], strict=True):
-        rival[fold] = baseline(X, np.where(fold, -1, y), X[fold], own)
-    right, rival_right = (own[tested].argmax(axis=1) == y[tested] for own in (held_out, rival))
-    curve = Reliability.fit(held_out[tested].max(axis=1), right, calibrated)
-    rival_curve = Reliability.fit(rival[tested].max(axis=1), rival_right, calibrated=False)
+    held_out = held_out[np.isin(np.flatnonzero(y >= 0), tested)]
+    rival_right, rival = np.zeros(len(y), bool), np.zeros(len(y))
+    for fold, (classes, confidence) in zip(partition.folds, rivals, strict=False):
+        rival_right[fold], rival[fold] = classes == y[fold], confidence
+    right, rival_right = held_out.argmax(axis=1) == y[tested], rival_right[tested]
+    curve = Reliability.fit(held_out.max(axis=1), right, calibrated)
+    rival_curve = Reliability.fit(rival[tested], rival_right, calibrated=False)
     if len(rest):
-        found, new_class = found[rest], new_class[rest]
-        rival = baseline(X, y, X[rest[:_BASELINE_ROWS]], weights[0])
+        found, new_class, rival = found[rest], new_class[rest], rivals[-1][1]
     else:
-        found, new_class, rival = held_out[tested], np.zeros(len(tested)), rival[tested]
-    known = expected_confusion(curve, found, held_out[tested], y[tested])
+        found, new_class, rival = held_out, np.zeros(len(tested)), rival[tested]
+    known = expected_confusion(curve, found, held_out, y[tested])
     unknown = np.bincount(found.argmax(axis=1), new_class, len(known))
     return Quality(
         accuracy=curve.accuracy(found.max(axis=1), new_class),
-        baseline=rival_curve.accuracy(rival.max(axis=1), new_class[: len(rival)]),
+        baseline=rival_curve.accuracy(rival, new_class[: len(rival)]),
         baseline_is_better=is_clearly_better(rival_right, right),
         confusion=np.vstack([known * (1 - unknown / known.sum(axis=0).clip(1)), unknown]),
         tested=len(tested),

@@ -7,6 +7,8 @@ experimental design (Yu, Bi and Tresp 2006). Unlike covering the rows with the n
 does not keep to the middle of data that have no clusters.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg import solve
 from scipy.linalg.blas import sger
@@ -14,6 +16,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from rmg_cli.kernels.backend import Matrix
 from rmg_cli.kernels.serial_blas import serial_blas
+from rmg_cli.labeling.ranking import margins
 
 _SAMPLE = 2000  # unlabelled rows, and as many labelled ones
 _CANDIDATES = 0.4  # a random share of the sample, so that no table always gets one unlucky choice
@@ -23,7 +26,11 @@ _NOISE = 0.1
 
 @serial_blas()
 def choose_rows(
-    X: Matrix, y: np.ndarray, probabilities: np.ndarray | None, count: int, rng: np.random.Generator
+    X: Matrix,
+    y: np.ndarray,
+    probabilities_of: Callable[[np.ndarray], np.ndarray] | None,
+    count: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """Positions of up to `count` unlabelled rows, best first. Without a model, all are in doubt."""
     pool = rng.permutation(np.flatnonzero(y < 0))[:_SAMPLE]
@@ -31,9 +38,8 @@ def choose_rows(
     if len(pool) < 2 or not count:
         return pool[:count]
     doubt = np.ones(len(pool))
-    if probabilities is not None:
-        second, first = np.partition(probabilities[pool], -2, axis=1)[:, -2:].T
-        doubt = 1 - (first - second)
+    if probabilities_of is not None:
+        doubt = 1 - margins(probabilities_of(pool))
         doubt = doubt / max(doubt.max(), 1e-9) + 0.01
     n_candidates = max(int(_CANDIDATES * len(pool)), 2 * count, 50)
     covariance = _covariance(X[np.r_[pool, known]], len(pool))[:n_candidates]

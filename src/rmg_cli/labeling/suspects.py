@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rmg_cli.labeling.ranking import margins
 from rmg_cli.tables.names import fold
 
 _CONTRADICTED = 0.5  # another class's held-out probability leads the given one's by this much
@@ -12,15 +13,15 @@ def label_doubt(held_out: np.ndarray, given: np.ndarray) -> np.ndarray:
     return 1 - held_out[np.arange(len(given)), given]
 
 
-def are_suspect(held_out: np.ndarray, given: np.ndarray, unlabelled: np.ndarray) -> np.ndarray:
+def are_suspect(held_out: np.ndarray, given: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Another class leads the given one, and by more than it leads in the most doubtful rows.
 
-    `unlabelled` holds the other rows' probabilities. Where they are all near 0 or 1, a modest lead
-    marks a row on a border, not a mistake.
+    `others` holds the unlabelled rows' `margins`. Where they are all near 1, a modest lead marks
+    a row on a border, not a mistake.
     """
-    second, first = np.sort(unlabelled if len(unlabelled) else held_out)[:, -2:].T
+    usual = np.quantile(others if len(others) else margins(held_out), 0.25)
     lead = held_out.max(axis=1) - held_out[np.arange(len(given)), given]
-    return lead > max(_CONTRADICTED, min(np.quantile(first - second, 0.25), 0.9))
+    return lead > max(_CONTRADICTED, min(usual, 0.9))
 
 
 def find_typos(classes: np.ndarray, counts: np.ndarray) -> dict[int, int]:

@@ -1,20 +1,24 @@
 """Cross-validation: each labelled row is predicted while its own label is hidden."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.stats import binomtest
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from threadpoolctl import threadpool_limits
 
 from rmg_cli.arrays.blocks import BlockWeights
+from rmg_cli.kernels import get_backend, thread_count
+from rmg_cli.kernels.backend import Backend
 from rmg_cli.kernels.row_hashes import row_hashes
+from rmg_cli.kernels.serial_blas import serial_blas
 
 FOLDS = 5
 LEAST_TESTED = 10  # labels; fewer give an interval too wide to mean anything
+_SCORES_AT_ONCE = 2**24
 
 
 @dataclass(frozen=True)
@@ -45,15 +49,31 @@ class Partition:
         return np.flatnonzero((self.fold_of >= 0) & ~self.is_copy)
 
 
-def baseline(X: np.ndarray, y: np.ndarray, new: np.ndarray, weights: BlockWeights) -> np.ndarray:
-    """Logistic regression's probabilities for the `new` rows."""
-    # On so few rows, more threads only wait for each other.
-    with (
-        threadpool_limits(1),
-        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-    ):
+class Task(NamedTuple):
+    """Labels to learn from, the rows to answer, and the columns' weights from those labels."""
+
+    y: np.ndarray
+    rows: np.ndarray
+    weights: BlockWeights
+
+
+def baseline(
+    X: np.ndarray, tasks: Sequence[Task], n_jobs: int | None
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Logistic regression's classes in each task, and its confidence in them."""
+
+    def answer(task: Task, _: Backend) -> tuple[np.ndarray, np.ndarray]:
+        y, rows, weights = task
         model = LogisticRegression(max_iter=300).fit(weights.apply(X[y >= 0]), y[y >= 0])
-        return model.predict_proba(weights.apply(new))
+        probabilities = model.predict_proba(weights.apply(X[rows]))
+        return probabilities.argmax(axis=1), probabilities.max(axis=1)
+
+    # Each fit holds several arrays of labels × classes.
+    y = tasks[0].y
+    affordable = max(_SCORES_AT_ONCE // int((y >= 0).sum() * (y.max() + 1)), 1)
+    backend = get_backend("cpu", min(thread_count(n_jobs), affordable))
+    with serial_blas(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return list(backend.map(answer, tasks))
 
 
 def is_clearly_better(right: np.ndarray, rival_right: np.ndarray) -> bool:

@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 
 from rmg_cli.kernels import get_backend
 from rmg_cli.methods.ensemble.blend import Blend
-from rmg_cli.methods.ensemble.folds import Folds
+from rmg_cli.methods.ensemble.folds import Folds, FoldScores
 from rmg_cli.methods.ensemble.kernel_ridge import KernelRidge
 from rmg_cli.methods.ensemble.linear_models import Components
 from rmg_cli.methods.ensemble.settings import Settings
@@ -100,7 +100,8 @@ def test_held_out_labels_overrule_the_prior_and_see_through_a_model_that_memoris
     seen = np.array([one_hot(folds.seen(fold), 2) for fold in range(len(folds))])
     memorising = 10 * seen + rng.normal(size=seen.shape)
     sound = one_hot(truth[folds.rows], 2) + rng.normal(size=seen.shape)
-    blend = Blend.fit([memorising, sound], np.array([1e4, 1]), folds, lambda _: 1.0, Settings())
+    both = [FoldScores.measure(scores, folds) for scores in (memorising, sound)]
+    blend = Blend.fit(both, np.array([1e4, 1]), folds, lambda _: 1.0, Settings())
     assert blend.weights[1] > 0.7
 
 
@@ -109,7 +110,8 @@ def blend_with_signal(strength, n_labels, **options):
     truth = np.arange(1000) % 2
     folds = Folds.draw(np.where(np.arange(1000) < n_labels, truth, -1), Settings(), rng)
     scores = strength * one_hot(truth[folds.rows], 2) + rng.normal(size=(len(folds), 1000, 2))
-    return scores, Blend.fit([scores], np.ones(1), folds, lambda _: 1.0, Settings(), **options)
+    measured = FoldScores.measure(scores, folds)
+    return scores, Blend.fit([measured], np.ones(1), folds, lambda _: 1.0, Settings(), **options)
 
 
 def test_the_link_turns_a_models_own_scores_into_the_samples_probabilities():

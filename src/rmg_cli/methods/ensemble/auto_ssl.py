@@ -3,24 +3,28 @@
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils import gen_batches
 
 from rmg_cli.arrays.scaled_matrix import ScaledMatrix
 from rmg_cli.kernels.backend import Array, Backend, Matrix
 from rmg_cli.kernels.serial_blas import serial_blas
-from rmg_cli.methods.base import SemiSupervisedClassifier
+from rmg_cli.methods.base import SemiSupervisedClassifier, to_probabilities
 from rmg_cli.methods.class_prior import CLASS_PRIOR, resolve_class_prior
 from rmg_cli.methods.docstrings import inherit_docs
+from rmg_cli.methods.ensemble.blend import Blend
 from rmg_cli.methods.ensemble.folds import Folds
-from rmg_cli.methods.ensemble.graph_cut import cut_classes, is_continuous
-from rmg_cli.methods.ensemble.parts import PARTS, GraphScores, Problem, Structure
+from rmg_cli.methods.ensemble.graph_cut import cut_classes
+from rmg_cli.methods.ensemble.parts import GraphScores, Problem, Structure
+from rmg_cli.methods.ensemble.reuse import ScoreCache
 from rmg_cli.methods.ensemble.settings import Settings
-from rmg_cli.methods.labels import UNLABELLED, one_hot
+from rmg_cli.methods.labels import UNLABELLED
 from rmg_cli.methods.parameters import NONE, POSITIVE, Constraint, one_of, random_generator
 
+_CHUNK = 2048  # rows
 _WEIGHTS = Constraint(
     "a dict of weights above 0",
     lambda value: isinstance(value, dict) and all(map(POSITIVE.allows, value.values())),
@@ -91,47 +95,67 @@ class AutoSSL(SemiSupervisedClassifier):
 
     def fit_each(self, X: Any, ys: Iterable[Any]) -> Iterator[Self]:
         """Yield `clone(self).fit(X, y)` for each y, building the graph only once."""
-        structure = None
-        for y in ys:
-            model = clone(self)
-            checked, labels, backend = model._start_fit(X, y)
-            structure = structure or model._structure(checked, backend)
-            scores = model._fit_parts(checked, labels, structure, backend)
-            yield model._finish_fit(checked, labels, scores, backend)
+        return map(Refits(self, X).fit, ys)
 
     def _fit_scores(self, X: Matrix, labels: np.ndarray, backend: Backend) -> np.ndarray:
-        return self._fit_parts(X, labels, self._structure(X, backend), backend)
+        return self._solve(X, self._problem(X, labels, self._structure(X, backend), backend))
 
     @serial_blas()
     def _structure(self, X: Matrix, backend: Backend) -> Structure:
         return Structure.build(X, self.settings, random_generator(self.random_state), backend)
 
-    @serial_blas()
-    def _fit_parts(
-        self, X: Matrix, labels: np.ndarray, structure: Structure, backend: Backend
-    ) -> np.ndarray:
+    def _problem(
+        self,
+        X: Matrix,
+        labels: np.ndarray,
+        structure: Structure,
+        backend: Backend,
+        fold_of: np.ndarray | None = None,
+    ) -> Problem:
         prior, settings, rng = self.class_prior, self.settings, deepcopy(structure.rng)
         known_prior = None if prior is None else resolve_class_prior(prior, self.classes_, labels)
-        folds = Folds.draw(labels, settings, rng)
+        folds = Folds.draw(labels, settings, rng, fold_of)
         rows = ScaledMatrix(X, backend, structure.scaling).rows(folds.rows)
-        problem = Problem(structure, labels, known_prior, folds, rows, settings, rng, backend)
-        for name in settings.parts:
-            if part := PARTS[name](problem):
-                problem.fitted[name] = part
-        probabilities = self._fit_blend(X, problem)
-        known = labels != UNLABELLED
-        probabilities[known] = one_hot(labels[known], len(self.classes_))
+        return Problem(structure, labels, known_prior, folds, rows, settings, rng, backend)
+
+    @serial_blas()
+    def _solve(self, X: Matrix, problem: Problem) -> np.ndarray:
+        """Fit, and return every row's scores."""
+        blend, labels = problem.fit_parts(), problem.labels
+        self._keep(blend, problem)
+        probabilities = self._training_probabilities(X, blend, problem)
+        known = np.flatnonzero(labels != UNLABELLED)
+        probabilities[known], probabilities[known, labels[known]] = 0, 1
         self._class_weights = self._weigh_classes(probabilities.mean(axis=0))
 
         self._cut = None
-        if known_prior is not None and is_continuous(backend.to_host(rows)):
-            cut = cut_classes(X, structure.graph, probabilities, known_prior, settings, backend)
+        if problem.may_cut:
+            graph, settings = problem.structure.graph, self.settings
+            weights = problem.structure.weights_to_cut(X, settings, problem.backend)
+            assert problem.known_prior is not None
+            cut = cut_classes(graph, weights, probabilities, problem.known_prior, problem.backend)
             # The less the blend believes the graph, the fewer of its answers a cut may overrule.
             moved = (cut.argmax(axis=1) != probabilities.argmax(axis=1)).mean()
             if moved < settings.max_moved * self.choices_["weights"].get("graph", 0):
-                self._cut = GraphScores(cut, structure.graph.index)
+                self._cut = GraphScores(cut, graph.index)
                 probabilities += cut
-        return probabilities * self._class_weights
+        probabilities *= self._class_weights
+        return probabilities
+
+    @serial_blas()
+    def _solve_for(self, rows: np.ndarray, X: Matrix, problem: Problem) -> np.ndarray:
+        """`_solve(X, problem)[rows]` for unlabelled rows of the sample, which spares the rest."""
+        if problem.may_cut:  # A cut needs every row.
+            return self._solve(X, problem)[rows]
+        problem.needs_models = False
+        blend, folds, labels = problem.fit_parts(), problem.folds, problem.labels
+        free = np.flatnonzero(folds.labels == UNLABELLED)
+        problem.fitted.clear()
+        found = blend.sample_probabilities(free)
+        unlabelled, *given = np.bincount(labels + 1)
+        found *= self._weigh_classes((given + unlabelled * found.mean(axis=0)) / len(labels))
+        order = np.argsort(folds.rows[free])
+        return found[order[np.searchsorted(folds.rows[free], rows, sorter=order)]]
 
     def _weigh_classes(self, class_sizes: np.ndarray) -> np.ndarray:
         if isinstance(self.class_weight, str):
@@ -141,9 +165,8 @@ class AutoSSL(SemiSupervisedClassifier):
             raise ValueError(f"class_weight names {unknown}, but the classes are {names}")
         return np.array([weights.get(name, 1.0) for name in names])
 
-    def _fit_blend(self, X: Matrix, problem: Problem) -> np.ndarray:
-        """Weigh the fitted parts and keep their models. Returns every row's probabilities."""
-        blend, folds = problem.blend(*problem.fitted.values()), problem.folds
+    def _keep(self, blend: Blend, problem: Problem) -> None:
+        """Take the models and their weights. The folds' scores are no longer needed."""
         self._scaling, self._link = problem.structure.scaling, blend.link
         self._graphs: list[tuple[float, GraphScores]] = []
         self._models: list[tuple[float, Any]] = []
@@ -154,31 +177,79 @@ class AutoSSL(SemiSupervisedClassifier):
         self.choices_: dict[str, Any] = {
             "weights": dict(zip(problem.fitted, blend.weights.round(2).tolist(), strict=True)),
             "balancing": round(blend.balancing, 2),
-            "folds": int(len(folds) - 1),
+            "folds": int(len(problem.folds) - 1),
         }
-        if len(folds.rows) < X.shape[0]:
-            logits = sum(slope * graph.training for slope, graph in self._graphs)
-            logits += self._logits(X, np.float32, problem.backend)
-            probabilities = self._link.probabilities(logits)
-        else:
-            probabilities = np.empty((X.shape[0], len(self.classes_)))
-        probabilities[folds.rows] = blend.sample_probabilities()
+        problem.fitted.clear()
+
+    def _training_probabilities(self, X: Matrix, blend: Blend, problem: Problem) -> np.ndarray:
+        (n, _), sample, backend = X.shape, problem.folds.rows, problem.backend
+        probabilities, scaled = (
+            np.empty((n, len(self.classes_))),
+            ScaledMatrix(X, backend, self._scaling),
+        )
+        for chunk in gen_batches(len(sample), _CHUNK):
+            probabilities[sample[chunk]] = blend.sample_probabilities(chunk)
+        is_left = problem.labels == UNLABELLED
+        is_left[sample] = False
+        left = np.flatnonzero(is_left)
+
+        def fill(start: int, worker: Backend) -> None:
+            rows = left[start : start + _CHUNK]
+            logits = worker.to_host(self._logits(scaled.rows(rows), worker))
+            logits = sum((slope * graph.training[rows] for slope, graph in self._graphs), logits)
+            probabilities[rows] = self._link.probabilities(logits)
+
+        list(backend.map(fill, range(0, len(left), _CHUNK)))
         return probabilities
 
     @serial_blas()
     def _predict_scores(self, X: Matrix, backend: Backend) -> np.ndarray:
-        logits = sum(slope * graph.of_new_rows(X, backend) for slope, graph in self._graphs)
         # In float64, so that a row's result does not depend on the rows that come with it.
-        scores = self._link.probabilities(logits + self._logits(X, np.float64, backend))
+        logits = ScaledMatrix(X, backend, self._scaling).map_rows(
+            lambda rows: self._logits(rows.astype(np.float64), backend)
+        )
+        for slope, graph in self._graphs:
+            logits += slope * graph.of_new_rows(X, backend)
+        scores = self._link.probabilities(logits)
         if self._cut:
             scores += self._cut.of_new_rows(X, backend)
         return scores * self._class_weights
 
-    def _logits(self, X: Matrix, dtype: type, backend: Backend) -> np.ndarray:
+    def _logits(self, rows: Matrix, backend: Backend) -> Array:
         """The weighted sum of the scores of the models that are not graphs."""
+        return sum(slope * model.scores(rows, backend) for slope, model in self._models)
 
-        def add_up(rows: Matrix) -> Array:
-            rows = rows.astype(dtype, copy=False)
-            return sum(slope * model.scores(rows, backend) for slope, model in self._models)
 
-        return ScaledMatrix(X, backend, self._scaling).map_rows(add_up)
+Model = TypeVar("Model", bound=AutoSSL)
+
+
+class Refits(Generic[Model]):
+    """Fits of one estimator to one X under several labellings. They share what work they can.
+
+    `fold_of` gives each row's fold, or -1, if the labellings are those of a cross-validation.
+    """
+
+    def __init__(self, estimator: Model, X: Any, fold_of: np.ndarray | None = None) -> None:
+        self._estimator, self._X, self._fold_of = estimator, X, fold_of
+        self._shared: tuple[Any, Structure, ScoreCache | None] | None = None
+
+    def fit(self, y: Any) -> Model:
+        model, X, problem = self._start(y)
+        return model._finish_fit(X, problem.labels, model._solve(X, problem), problem.backend)
+
+    def held_out(self, y: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """`fit(y).label_distributions_[rows]`, for the rows of a fold that `y` hides."""
+        model, X, problem = self._start(y)
+        return to_probabilities(model._solve_for(rows, X, problem))
+
+    def _start(self, y: Any) -> tuple[Model, Matrix, Problem]:
+        model = clone(self._estimator)
+        X, labels, backend = model._start_fit(self._X, y)
+        repaired = model._repair.ranges  # The labels have a say in which cells are replaced.
+        if self._shared is None or self._shared[0] != repaired:
+            cache = None if self._fold_of is None else ScoreCache()
+            self._shared = repaired, model._structure(X, backend), cache
+        _, structure, cache = self._shared
+        problem = model._problem(X, labels, structure, backend, self._fold_of)
+        problem.cache = cache
+        return model, X, problem

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, softmax
 
 from rmg_cli.methods.ensemble.class_prior import balancing_bias, judge_class_prior, smoothed_prior
-from rmg_cli.methods.ensemble.folds import Folds
+from rmg_cli.methods.ensemble.folds import Folds, FoldScores
 from rmg_cli.methods.ensemble.settings import Settings
 
 
@@ -37,7 +37,7 @@ class Blend:
     @classmethod
     def fit(
         cls,
-        fold_scores: Sequence[np.ndarray],
+        fold_scores: Sequence[FoldScores],
         prior_weights: np.ndarray,
         folds: Folds,
         cut_rate: Callable[[np.ndarray], float],
@@ -51,24 +51,24 @@ class Blend:
         `cut_rate` measures how badly scores for the sampled rows cut the graph. `known_prior` is
         the classes' shares of the rows without a label.
         """
-        scores = np.array(fold_scores, np.float32)  # (models, folds, rows, c)
-        scores -= scores.mean(axis=3, keepdims=True)
-        variances = np.array([folds.unseen(each).var(axis=1).mean(axis=1) for each in scores])
-        deviations = np.sqrt(variances + 1e-12)
-        scores /= deviations[:, :, None, None]
-        held_out = np.stack([folds.out_of_fold(each) for each in scores], axis=2)
+        held_out = np.array([each.held_out(folds).T for each in fold_scores], np.float64)
         weights, log_likelihood = _fit_weights(held_out, prior_weights, folds, settings)
-        logits = np.tensordot(weights.astype(np.float32), scores, 1)
+        del held_out
+        slopes = weights[:, None] / [each.deviations for each in fold_scores]  # (models, folds)
+        logits = np.zeros((len(folds), *fold_scores[0].by_fold[0].shape), np.float32)
+        for model, fold in np.ndindex(slopes.shape):
+            logits[fold] += np.float32(slopes[model, fold]) * fold_scores[model].by_fold[fold]
         unseen = folds.unseen(logits)
 
         if known_prior is None:
             prior = smoothed_prior(folds.counts, settings.concentrations)
             shift = np.log(prior / folds.class_prior).astype(np.float32)
-            balanced = logits[0] + balancing_bias(unseen[0], folds.class_prior)
-            cut_ratio = cut_rate(balanced) / cut_rate(logits[0])
+            to_labels = balancing_bias(unseen[0], folds.class_prior)
+            cut_ratio = cut_rate(logits[0] + to_labels) / cut_rate(logits[0])
             balancing, otherwise = judge_class_prior(logits, unseen, cut_ratio, folds, settings)
             firmness = _firmness(folds, wideness, settings)
-            bias = balancing * (shift + balancing_bias(unseen + shift, prior, firmness))
+            unseen += shift
+            bias = balancing * (shift + balancing_bias(unseen, prior, firmness))
             bias += (1 - balancing) * np.log(otherwise / folds.class_prior)
         else:
             prior, balancing = known_prior, 1.0
@@ -79,18 +79,18 @@ class Blend:
         # lowers the confidence and favours no class.
         fallback = softmax((1 - wideness) * np.log(prior))
         link = Link(bias[0, 0], fallback, doubt)
-        slopes = weights / deviations[:, 0]
-        return cls(slopes, link, weights / weights.sum(), balancing, logits + bias)
+        logits += bias
+        return cls(slopes[:, 0], link, weights / weights.sum(), balancing, logits)
 
-    def sample_probabilities(self) -> np.ndarray:
-        """The probabilities of the sampled rows, from all labels."""
-        return self.link.probabilities(self.logits[0] - self.link.bias)
+    def sample_probabilities(self, which: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The probabilities of some of the sampled rows, from all labels."""
+        return self.link.probabilities(self.logits[0, which] - self.link.bias)
 
 
 def _fit_weights(
     scores: np.ndarray, prior_weights: np.ndarray, folds: Folds, settings: Settings
 ) -> tuple[np.ndarray, float]:
-    """The likeliest positive weights for held-out `scores` (rows, c, models).
+    """The likeliest positive weights for held-out `scores` (models, c, rows).
 
     Also returns the labels' log likelihood, less the penalty for leaving the prior.
     """
@@ -99,15 +99,16 @@ def _fit_weights(
     sharpness /= np.sqrt(1 + np.log(folds.class_prior).var())
     labels = folds.labels[folds.held_out]
     strength, stiffness = settings.prior_labels, settings.sharpness_strength
-    scores, truth = scores.astype(np.float64), (np.arange(len(labels)), labels)
-    prior, right = prior_weights / prior_weights.sum(), scores[truth].sum(axis=0)
+    truth = labels, np.arange(len(labels))
+    prior, right = prior_weights / prior_weights.sum(), scores[:, *truth].sum(axis=1)
+    flat = scores.reshape(len(scores), -1)
 
     def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
         weights = np.exp(logs)
         fractions, excess = weights / weights.sum(), np.log(weights.sum() / sharpness)
-        log_p = log_softmax(scores @ weights, axis=1)
+        log_p = log_softmax((weights @ flat).reshape(scores.shape[1:]), axis=0)
         penalty = stiffness * excess**2 + strength * prior @ np.log(prior / fractions)
-        slope = (np.tensordot(np.exp(log_p), scores, 2) - right) * weights
+        slope = (flat @ np.exp(log_p).ravel() - right) * weights
         slope += 2 * stiffness * excess * fractions + strength * (fractions - prior)
         return penalty - log_p[truth].sum(), slope
 

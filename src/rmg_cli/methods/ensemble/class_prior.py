@@ -55,7 +55,7 @@ def judge_class_prior(
     if len(labels) == 0:  # one label a class: the cut is the only evidence
         odds = np.log(len(prior) / settings.many_classes)
         return float(expit(odds - settings.cut_weight * np.log(cut_ratio))), prior
-    centred = folds.out_of_fold(logits - unseen.mean(axis=1, keepdims=True))
+    centred = folds.out_of_fold(logits) - unseen.mean(axis=1)[folds.hidden_in[folds.held_out]]
     variance = unseen[0].var(axis=0).mean()
     against, estimate = log_bayes_factor(centred, labels, variance, prior, settings.departures)
     odds = settings.log_odds_of_quota if folds.is_quota else settings.log_odds_of_sample

@@ -1,45 +1,72 @@
 """Cross-validation inside a fit, on a sample of the rows that does not grow with n."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from rmg_cli.methods.ensemble.settings import Settings
 from rmg_cli.methods.labels import UNLABELLED
 
+_LARGE = 2**23  # scores of one fold
+
 
 @dataclass(frozen=True)
 class Folds:
-    """Fold 0 sees every label. A model's `fold_scores` are float32 (folds, sampled rows, c)."""
+    """Fold 0 sees every label. Each fold of a model gives scores (sampled rows, c)."""
 
     rows: np.ndarray  # the sample, in random order
     labels: np.ndarray  # its labels
     hidden_in: np.ndarray  # the fold that hides each label, or 0 if none does
 
     @classmethod
-    def draw(cls, labels: np.ndarray, settings: Settings, rng: np.random.Generator) -> Self:
-        rows = rng.permutation(len(labels))
-        groups = labels[rows] + 1
-        sizes = np.bincount(groups)
-        by_group = np.argsort(groups, kind="stable")
-        ranks = np.empty_like(rows)
-        ranks[by_group] = np.arange(len(rows)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-        kept = np.ceil(sizes * min(1, settings.max_rows / sizes[1:].sum())).astype(int)
-        kept[0] = min(sizes[0], settings.max_rows)
+    def draw(
+        cls,
+        labels: np.ndarray,
+        settings: Settings,
+        rng: np.random.Generator,
+        fold_of: np.ndarray | None = None,
+    ) -> Self:
+        """`fold_of` is an outer validation's fold for each row, or -1, to be used here too.
 
-        # Dealt out class by class, so every fold keeps every class; a lone label is never hidden.
-        fold = ((np.cumsum(kept) - kept)[groups] + ranks) % settings.n_folds + 1
-        n_folds = np.ceil(settings.n_folds * settings.enough_held_out / kept[1:].sum())
-        fold[(groups == 0) | (kept[groups] == 1) | (fold > n_folds)] = 0
+        The rows whose labels that validation has hidden are all in the sample.
+        """
+        rows = rng.permutation(len(labels))
+        labels, outer = labels[rows], np.zeros_like(rows) if fold_of is None else fold_of[rows] + 1
+        groups = labels + 1
+        sizes = np.bincount(groups)
+        is_tested = (groups == 0) & (outer > 0)
+        ranks = np.zeros_like(rows)
+        ranks[~is_tested] = _ranks(groups[~is_tested])
+        kept = np.ceil(sizes * min(1, settings.max_rows / sizes[1:].sum())).astype(int)
+        kept[0] = settings.max_rows
         sampled = ranks < kept[groups]
-        numbers = np.unique(np.r_[0, fold[sampled]], return_inverse=True)[1][1:]
-        return cls(rows[sampled], labels[rows[sampled]], numbers)
+        rows, labels, groups, fold = (each[sampled] for each in (rows, labels, groups, outer))
+        enough = settings.enough_held_out
+        if is_tested.any():
+            fold, enough = (
+                _nearest_first(outer, outer[is_tested][0])[sampled],
+                settings.enough_when_nested,
+            )
+        if fold_of is None:  # Dealt out class by class, so that every fold keeps every class.
+            kept[0] = min(sizes[0], kept[0])
+            fold = ((np.cumsum(kept) - kept)[groups] + ranks[sampled]) % settings.n_folds + 1
+
+        # A class's only labels are never hidden.
+        is_alone = np.bincount(np.unique(groups * (fold.max() + 1) + fold) // (fold.max() + 1)) == 1
+        fold[(groups == 0) | is_alone[groups]] = 0
+        numbers = np.unique(np.r_[0, fold], return_inverse=True)[1][1:]
+        needed = np.ceil(numbers.max() * enough / kept[1:].sum())
+        affordable = settings.max_fold_scores // (len(rows) * (len(sizes) - 1)) - 1
+        numbers[numbers > max(min(needed, affordable), 1)] = 0
+        return cls(rows, labels, numbers)
 
     def __len__(self) -> int:
         return self.hidden_in.max() + 1
 
-    @property
+    @cached_property
     def held_out(self) -> np.ndarray:
         return np.flatnonzero(self.hidden_in)
 
@@ -65,13 +92,63 @@ class Folds:
         labels[self.hidden(fold)] = UNLABELLED
         return labels
 
-    def out_of_fold(self, fold_scores: np.ndarray) -> np.ndarray:
-        """Each held-out row's scores from the fold that hid its label."""
-        return fold_scores[self.hidden_in[self.held_out], self.held_out]
+    def without_hidden(self, labels: np.ndarray, fold: int) -> np.ndarray:
+        """The `labels` of all rows as a fold sees them."""
+        labels = labels.copy()
+        labels[self.rows[self.hidden(fold)]] = UNLABELLED
+        return labels
 
-    def unseen(self, fold_scores: np.ndarray) -> np.ndarray:
+    def out_of_fold(self, by_fold: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+        """Each held-out row's scores from the fold that hid its label."""
+        scores = np.empty((len(self.held_out), by_fold[0].shape[1]), np.float32)
+        for fold in range(1, len(self)):
+            scores[self.hidden_in[self.held_out] == fold] = by_fold[fold][self.hidden(fold)]
+        return scores
+
+    def unseen(self, by_fold: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         """For each fold, scores of rows that were not fitted to their own label."""
-        held_out = self.out_of_fold(fold_scores)
-        free = fold_scores[:, self.labels == UNLABELLED]
-        pool = np.concatenate([free, np.broadcast_to(held_out, (len(self), *held_out.shape))], 1)
-        return pool if pool.shape[1] > 1 else fold_scores
+        free, held_out = np.flatnonzero(self.labels == UNLABELLED), self.out_of_fold(by_fold)
+        if len(free) + len(held_out) < 2:
+            return np.array(by_fold, np.float32)
+        pool = np.empty((len(self), len(free) + len(held_out), held_out.shape[1]), np.float32)
+        for own, scores in zip(pool, by_fold, strict=True):
+            own[: len(free)], own[len(free) :] = scores.take(free, axis=0), held_out
+        return pool
+
+
+class FoldScores(NamedTuple):
+    """One model's scores for the sample, from each fold."""
+
+    by_fold: Sequence[np.ndarray]  # as `centred` gives them
+    deviations: np.ndarray  # of each fold's scores, over the unseen rows
+
+    @classmethod
+    def measure(cls, by_fold: Sequence[np.ndarray], folds: Folds) -> Self:
+        variances = np.array([own.var(axis=0).mean() for own in folds.unseen(by_fold)])
+        return cls(by_fold, np.sqrt(variances + 1e-12))
+
+    def held_out(self, folds: Folds) -> np.ndarray:
+        """Each held-out row's standardised scores."""
+        deviations = self.deviations[folds.hidden_in[folds.held_out], None]
+        return folds.out_of_fold(self.by_fold) / deviations
+
+
+def centred(scores: np.ndarray) -> np.ndarray:
+    """A fold's scores less each row's mean. Very many are kept in half precision."""
+    kept = np.empty(scores.shape, np.float16 if scores.size > _LARGE else np.float32)
+    return np.subtract(scores, scores.mean(axis=1, keepdims=True), out=kept)
+
+
+def _nearest_first(folds: np.ndarray, tested: int) -> np.ndarray:
+    """Renumber folds from 1 up by their distance around a ring, so that fits choose each other."""
+    steps = (np.arange(folds.max()) + 1 - tested) % folds.max()
+    order = np.argsort(np.minimum(steps, folds.max() - steps), kind="stable")
+    return np.r_[0, 1 + np.argsort(order)][folds]
+
+
+def _ranks(groups: np.ndarray) -> np.ndarray:
+    """For each row, how many of its group come before it."""
+    sizes, ranks = np.bincount(groups), np.empty_like(groups)
+    starts = np.repeat(np.cumsum(sizes) - sizes, sizes)
+    ranks[np.argsort(groups, kind="stable")] = np.arange(len(groups)) - starts
+    return ranks

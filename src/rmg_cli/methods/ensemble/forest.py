@@ -51,10 +51,13 @@ class Forest:
         votes = np.zeros((self.n_classes, n), np.float32)
         workspace = np.arange(n, dtype=np.uint32), *_row_workspace(n_nodes, n)
         count_votes(_table(rows), self.trees, votes, workspace)
-        return votes.T / n_trees
+        votes /= n_trees
+        return votes.T
 
     def log_votes(self, rows: np.ndarray) -> np.ndarray:
-        return np.log(self.votes(rows) + _SMOOTHING / self.n_classes)
+        votes = self.votes(rows)
+        votes += _SMOOTHING / self.n_classes
+        return np.log(votes, out=votes)
 
     def scores(self, rows: Array, backend: Backend) -> Array:
         return backend.asarray(self.log_votes(backend.to_host(rows)))

@@ -13,25 +13,10 @@ from rmg_cli.methods.anchor.rmg import COLUMN_COUNT, column_count
 from rmg_cli.methods.base import SemiSupervisedClassifier
 from rmg_cli.methods.docstrings import inherit_docs
 from rmg_cli.methods.ensemble.blend import Blend
-from rmg_cli.methods.ensemble.folds import Folds
-from rmg_cli.methods.ensemble.propagation import cut_rate, propagate_labels
+from rmg_cli.methods.ensemble.folds import Folds, FoldScores
+from rmg_cli.methods.ensemble.propagation import cut_rate, propagate_folds
 from rmg_cli.methods.ensemble.settings import Settings
-from rmg_cli.methods.labels import UNLABELLED
 from rmg_cli.methods.parameters import count, one_of, random_generator
-
-
-def cross_validate_graph(
-    graph: FusedGraph, labels: np.ndarray, folds: Folds, backend: Backend
-) -> tuple[np.ndarray, np.ndarray]:
-    """The graph's scores for all rows from all labels, and each fold's for the sampled rows."""
-    n_classes = len(folds.class_prior)
-    scores = propagate_labels(graph, labels, n_classes, backend)
-    fold_scores = [scores[folds.rows]]
-    for fold in range(1, len(folds)):
-        seen = labels.copy()
-        seen[folds.rows[folds.hidden(fold)]] = UNLABELLED
-        fold_scores.append(propagate_labels(graph, seen, n_classes, backend)[folds.rows])
-    return scores, np.array(fold_scores, np.float32)
 
 
 @inherit_docs
@@ -94,7 +79,10 @@ class FusedRMG(SemiSupervisedClassifier):
         rng = random_generator(self.random_state)
         graph = FusedGraph.build(X, settings, rng, backend)
         folds = Folds.draw(labels, settings, rng)
-        scores, fold_scores = cross_validate_graph(graph, labels, folds, backend)
+        every = range(len(folds))
+        scores, by_fold = propagate_folds(graph, labels, folds, every, settings, backend)
+        assert scores is not None
+        fold_scores = FoldScores.measure(by_fold, folds)
         blend = Blend.fit(
             [fold_scores], np.ones(1), folds, partial(cut_rate, graph, folds.rows), settings
         )

@@ -22,25 +22,29 @@ def is_continuous(rows: Matrix) -> bool:
     return bool(is_flag.mean() <= _MOST_FLAGS)
 
 
+def with_plain_edges(
+    X: Matrix, graph: FusedGraph, settings: Settings, backend: Backend
+) -> sparse.csr_array:
+    """The fused graph's weights, and some of the plain neighbour graph's."""
+    distinct, fused = X[np.unique(graph.nodes, return_index=True)[1]], graph.weights
+    plain = KnnGraph.build(distinct, settings.cut_neighbours, backend).weights()
+    return fused / fused.sum() + settings.plain_edge_weight * plain / plain.sum()
+
+
 def cut_classes(
-    X: Matrix,
     graph: FusedGraph,
+    weights: sparse.csr_array,
     probabilities: np.ndarray,
     class_prior: np.ndarray,
-    settings: Settings,
     backend: Backend,
 ) -> np.ndarray:
     """One-hot classes (n, c) with the shares `class_prior`, by MBO from `probabilities`.
 
     A probability of 0 rules a class out, so labelled rows keep theirs.
     """
-    index, fused = graph.index, graph.weights
-    start = index.members @ probabilities
+    start = graph.index.members @ probabilities
     # The cut counts equal rows once, and some classes may have more of them.
     node_prior = class_prior * start.mean(axis=0) / probabilities.mean(axis=0)
-    distinct = X[np.unique(graph.nodes, return_index=True)[1]]
-    plain = KnnGraph.build(distinct, settings.cut_neighbours, backend).weights()
-    weights = fused / fused.sum() + settings.plain_edge_weight * plain / plain.sum()
     logs = np.log(start, out=np.full_like(start, -np.inf), where=start > 0)
     scores, _ = volume_mbo(weights, logs, node_prior / node_prior.sum(), backend)
     return one_hot(scores.argmax(axis=1)[graph.nodes], len(class_prior))

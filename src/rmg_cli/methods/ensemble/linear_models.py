@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.utils import gen_batches
 
 from rmg_cli.kernels.backend import Array, Backend, Matrix
 from rmg_cli.methods.ensemble.settings import Settings
@@ -51,7 +52,9 @@ class Components:
         slopes = xp.linalg.solve(Z.T @ Z + ridge, Z.T @ Y)
         offsets = Y.mean(axis=0) - mean @ slopes
         model = self._on_columns(backend.to_host(slopes), backend.to_host(offsets), np.inf)
-        return model, self.Z @ slopes.astype(np.float32) + offsets
+        scores = self.Z @ slopes.astype(np.float32)
+        scores += offsets.astype(np.float32)
+        return model, scores
 
     def mixture(
         self, labels: np.ndarray, start: np.ndarray, n_steps: int, backend: Backend
@@ -60,14 +63,15 @@ class Components:
 
         The classes keep the sizes that they start with. A row's scores leave out its own effect
         on the class means; otherwise, in many dimensions, every row just confirms its start.
+        `start` may be overwritten.
         """
         xp, Z, c = backend.xp, self.Z, start.shape[1]
         known = np.flatnonzero(labels != UNLABELLED)
-        given = backend.asarray(one_hot(labels[known], c), np.float32)
-        known, P = backend.asarray(known), backend.asarray(start, np.float32).copy()
-        P[known] = given
+        known, given = backend.asarray(known), backend.asarray(labels[known])
+        P, logits = backend.asarray(start, np.float32), xp.empty(start.shape, np.float32)
+        P[known], P[known, given] = 0, 1
         wanted = P.sum(axis=0)
-        bias = xp.log(wanted)
+        bias, blocks = xp.log(wanted), [*gen_batches(len(Z), 1 + backend.block_entries // c)]
         for _ in range(n_steps):
             sizes = P.sum(axis=0)
             means = backend.to_host(P.T @ Z / sizes[:, None]).astype(np.float64)
@@ -75,22 +79,30 @@ class Components:
             slopes = diagonal[:, None] * means.T + low @ (low.T @ means.T)
             offsets = -(means * slopes.T).sum(axis=1) / 2
 
-            products = Z @ backend.asarray(np.c_[slopes, low], np.float32)
-            logits = products[:, :c] + backend.asarray(offsets, np.float32)
-            lengths = self.squares @ backend.asarray(diagonal, np.float32)
-            lengths += (products[:, c:] ** 2).sum(axis=1)
-            stretch = (sizes / xp.maximum(sizes - P, 0.5)) ** 2 - 1
-            logits -= stretch * xp.maximum(lengths[:, None] / 2 - logits, 0)
+            both, intercepts, precisions = (
+                backend.asarray(each, np.float32)
+                for each in (np.c_[slopes, low], offsets, diagonal)
+            )
+            for rows in blocks:  # P becomes each row's odds.
+                products = Z[rows] @ both
+                own = products[:, :c] + intercepts
+                lengths = self.squares[rows] @ precisions + (products[:, c:] ** 2).sum(axis=1)
+                stretch = (sizes / xp.maximum(sizes - P[rows], 0.5)) ** 2 - 1
+                own -= stretch * xp.maximum(lengths[:, None] / 2 - own, 0)
+                logits[rows], P[rows] = own, xp.exp(_below_best(own + bias, 30, backend))
 
-            odds, factors = xp.exp(_below_best(logits + bias, 30, backend)), xp.ones_like(bias)
+            factors = xp.ones_like(bias)
             for _ in range(10):
-                factors = wanted / ((1 / (odds @ factors)) @ odds)
+                factors = wanted / ((1 / (P @ factors)) @ P)
             bias += xp.log(factors)
-            P = odds * factors / (odds @ factors)[:, None]
-            P[known] = given
+            totals = P @ factors
+            P *= factors
+            P /= totals[:, None]
+            P[known], P[known, given] = 0, 1
         depth = self.settings.max_log_odds
-        model = self._on_columns(slopes, offsets + backend.to_host(bias), depth)
-        return model, _below_best(logits + bias, depth, backend)
+        for rows in blocks:
+            logits[rows] = _below_best(logits[rows] + bias, depth, backend)
+        return self._on_columns(slopes, offsets + backend.to_host(bias), depth), logits
 
     def _precision(self, means: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The inverse of the shrunken covariance within classes, as diag(first) + second secondᵀ.

@@ -1,6 +1,6 @@
 """The table of the models that AutoSSL blends. A new one is a function and a line in `PARTS`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
@@ -15,18 +15,19 @@ from rmg_cli.graphs.fusion import FusedGraph
 from rmg_cli.graphs.neighbours import NeighbourIndex
 from rmg_cli.kernels.backend import Array, Backend, Matrix
 from rmg_cli.methods.ensemble.blend import Blend
-from rmg_cli.methods.ensemble.folds import Folds
+from rmg_cli.methods.ensemble.folds import Folds, FoldScores, centred
 from rmg_cli.methods.ensemble.forest import Forest
-from rmg_cli.methods.ensemble.fused_rmg import cross_validate_graph
+from rmg_cli.methods.ensemble.graph_cut import is_continuous, with_plain_edges
 from rmg_cli.methods.ensemble.kernel_ridge import KernelRidge
 from rmg_cli.methods.ensemble.linear_models import Components
-from rmg_cli.methods.ensemble.propagation import cut_rate
+from rmg_cli.methods.ensemble.propagation import cut_rate, propagate_folds
+from rmg_cli.methods.ensemble.reuse import ScoreCache
 from rmg_cli.methods.ensemble.settings import Settings
 from rmg_cli.methods.ensemble.signal import Signal
 from rmg_cli.methods.labels import UNLABELLED
 
 
-@dataclass(frozen=True)
+@dataclass
 class Structure:
     """All that does not depend on the labels, so that fits on one X can share it."""
 
@@ -35,6 +36,7 @@ class Structure:
     axes: Matrix
     denoised: tuple[Signal, FusedGraph] | None  # only where most of X is noise
     rng: np.random.Generator  # as building left it
+    _to_cut: sparse.csr_array | None = None
 
     @classmethod
     def build(
@@ -47,6 +49,12 @@ class Structure:
             smaller = replace(settings, n_graphs=settings.n_denoised_graphs)
             denoised = signal, FusedGraph.build(signal.of(X, backend), smaller, rng, backend)
         return cls(graph, scaling, axes, denoised, rng)
+
+    def weights_to_cut(self, X: Matrix, settings: Settings, backend: Backend) -> sparse.csr_array:
+        """Built on first use, since only a known class prior needs them."""
+        if self._to_cut is None:
+            self._to_cut = with_plain_edges(X, self.graph, settings, backend)
+        return self._to_cut
 
 
 class GraphScores(NamedTuple):
@@ -62,8 +70,8 @@ class GraphScores(NamedTuple):
 
 
 class FittedPart(NamedTuple):
-    model: Any  # `GraphScores`, or one that has `scores(rows, backend)`
-    fold_scores: np.ndarray
+    model: Any  # `GraphScores`, or one that has `scores(rows, backend)`; None if not wanted
+    fold_scores: FoldScores
     prior_weight: float = 1.0
 
 
@@ -79,11 +87,28 @@ class Problem:
     settings: Settings
     rng: np.random.Generator
     backend: Backend
+    cache: ScoreCache | None = None
+    needs_models: bool = True  # or only the scores of the sample
     fitted: dict[str, FittedPart] = field(default_factory=dict)
+
+    def fit_parts(self) -> Blend:
+        for name in self.settings.parts:
+            self._part = name  # under which its scores are cached
+            if part := PARTS[name](self):
+                self.fitted[name] = part
+        return self.blend(*self.fitted.values())
 
     @cached_property
     def components(self) -> Components:
         return Components(self.rows, self.structure.axes, self.settings, self.backend)
+
+    @cached_property
+    def may_cut(self) -> bool:
+        return self.known_prior is not None and is_continuous(self.backend.to_host(self.rows))
+
+    @property
+    def every_fold(self) -> range:
+        return range(len(self.folds))
 
     @property
     def wideness(self) -> float:
@@ -110,16 +135,54 @@ class Problem:
         return left / left.sum()
 
     def cross_validate(
-        self, fit: Callable[[int, Backend], tuple[Any, Array]], prior_weight: float = 1.0
+        self, fit: Callable[[int, Backend], tuple[Any, Array]], reusable: Iterable[int]
     ) -> FittedPart:
-        """`fit(fold, backend)` returns a model, and its scores for `rows`."""
-        models, scores = zip(*self.backend.map(fit, range(len(self.folds))), strict=True)
-        fold_scores = np.array(list(map(self.backend.to_host, scores)), np.float32)
-        return FittedPart(models[0], fold_scores, prior_weight)
+        """`fit(fold, backend)` returns a model, and its scores for `rows`.
+
+        The scores of the `reusable` folds depend on nothing but the labels that they see.
+        """
+
+        def fit_one(fold: int, worker: Backend) -> tuple[Any, np.ndarray]:
+            model, scores = fit(fold, worker)
+            return None if fold else model, centred(worker.to_host(scores))
+
+        def fit_many(folds: list[int]) -> tuple[Any, Sequence[np.ndarray]]:
+            models, by_fold = zip(*self.backend.map(fit_one, folds), strict=True)
+            return models[0], by_fold
+
+        return self._fit_or_reuse(fit_many, reusable)
 
     def propagate(self, graph: FusedGraph, signal: Signal | None = None) -> FittedPart:
-        scores, fold_scores = cross_validate_graph(graph, self.labels, self.folds, self.backend)
-        return FittedPart(GraphScores(scores, graph.index, signal), fold_scores)
+        def fit_many(folds: list[int]) -> tuple[Any, Sequence[np.ndarray]]:
+            how = self.labels, self.folds, folds, self.settings, self.backend
+            scores, by_fold = propagate_folds(graph, *how)
+            return None if scores is None else GraphScores(scores, graph.index, signal), by_fold
+
+        return self._fit_or_reuse(fit_many, self.every_fold)
+
+    def _fit_or_reuse(
+        self,
+        fit_many: Callable[[list[int]], tuple[Any, Sequence[np.ndarray]]],
+        reusable: Iterable[int],
+    ) -> FittedPart:
+        cache, model, scores = self.cache, None, dict[int, np.ndarray]()
+        keys = {fold: (self._part, self._keys[fold]) for fold in reusable} if cache else {}
+        if self.needs_models:
+            keys.pop(0, None)
+        if cache:
+            scores = cache.take(keys)
+        if missing := [fold for fold in self.every_fold if fold not in scores]:
+            model, by_fold = fit_many(missing)
+            scores |= zip(missing, by_fold, strict=True)
+        if cache:
+            cache.offer({keys[fold]: scores[fold] for fold in missing if fold and fold in keys})
+        by_fold = [scores[fold] for fold in self.every_fold]
+        return FittedPart(model, FoldScores.measure(by_fold, self.folds))
+
+    @cached_property
+    def _keys(self) -> list[bytes]:
+        seen = partial(self.folds.without_hidden, self.labels)
+        return [ScoreCache.key(self.folds.rows, seen(fold)) for fold in self.every_fold]
 
 
 def _graph(problem: Problem) -> FittedPart:
@@ -142,13 +205,15 @@ def _denoised_graph(problem: Problem) -> FittedPart | None:
 def _kernel(problem: Problem) -> FittedPart:
     rows, seen, settings = problem.rows, problem.folds.seen, problem.settings
     return problem.cross_validate(
-        lambda fold, worker: KernelRidge.fit(rows, seen(fold), settings, worker)
+        lambda fold, worker: KernelRidge.fit(rows, seen(fold), settings, worker), problem.every_fold
     )
 
 
 def _linear(problem: Problem) -> FittedPart:
     ridge, seen = problem.components.ridge, problem.folds.seen
-    return problem.cross_validate(lambda fold, worker: ridge(seen(fold), worker))
+    return problem.cross_validate(
+        lambda fold, worker: ridge(seen(fold), worker), problem.every_fold
+    )
 
 
 def _trees(problem: Problem, *, greed: float, n_cuts: int) -> FittedPart | None:
@@ -174,17 +239,21 @@ def _trees(problem: Problem, *, greed: float, n_cuts: int) -> FittedPart | None:
         )
         return forest, worker.asarray(forest.log_votes(rows))
 
-    return problem.cross_validate(fit, settings.forest_weight * (1 - problem.wideness))
+    part = problem.cross_validate(fit, problem.every_fold[1:])  # fold 0 has more trees
+    return part._replace(prior_weight=settings.forest_weight * (1 - problem.wideness))
 
 
 def _mixture(problem: Problem) -> FittedPart:
     mixture, seen = problem.components.mixture, problem.folds.seen
-    start = softmax(problem.blend(*problem.fitted.values()).logits, axis=2)
+    start = problem.blend(*problem.fitted.values()).logits
+    for logits in start:
+        logits[:] = softmax(logits, axis=1)
     # With one label a class, the start is too poor to stay near.
     freedom = problem.wideness if len(problem.folds) > 1 else 1
     n_steps = round(np.interp(freedom, (0, 1), problem.settings.em_steps))
+    # The start depends on the blend's weights, and so on all of this fit's labels.
     return problem.cross_validate(
-        lambda fold, worker: mixture(seen(fold), start[fold], n_steps, worker)
+        lambda fold, worker: mixture(seen(fold), start[fold], n_steps, worker), reusable=()
     )
 
 

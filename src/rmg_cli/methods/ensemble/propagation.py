@@ -1,29 +1,62 @@
 """Carrying labels across a fused graph."""
 
+from collections.abc import Sequence
+from itertools import product
+
 import numpy as np
 from scipy import sparse
 
 from rmg_cli.graphs.fusion import FusedGraph
 from rmg_cli.graphs.solvers import propagate
 from rmg_cli.kernels.backend import Backend
+from rmg_cli.methods.ensemble.folds import Folds, centred
+from rmg_cli.methods.ensemble.settings import Settings
+
+_BLOCK = 32  # right-hand sides in one solve, or a multiple of this on a small graph
+_ENTRIES = 2**20  # of those right-hand sides
 
 
-def propagate_labels(
-    graph: FusedGraph, labels: np.ndarray, n_classes: int, backend: Backend
-) -> np.ndarray:
+def propagate_folds(
+    graph: FusedGraph,
+    labels: np.ndarray,
+    folds: Folds,
+    wanted: Sequence[int],
+    settings: Settings,
+    backend: Backend,
+) -> tuple[np.ndarray | None, list[np.ndarray]]:
     """For each row, the chance (n, c) that a walk from it ends at a label of each class.
 
-    A row that no label reaches gets zeros. A label stops only some of the walks that meet
-    it, so that a wrong one can be outvoted.
+    Returns that from all labels, if fold 0 is `wanted`, and the `centred` scores of those folds.
+    A row that no label reaches gets zeros.
     """
-    known, n = labels >= 0, graph.weights.shape[0]
-    degrees = graph.weights.sum(axis=1)
-    flat = graph.nodes[known] * n_classes + labels[known]
-    sources = np.bincount(flat, minlength=n * n_classes).reshape(n, n_classes) * degrees.mean()
+    c = len(folds.counts)
+    nodes = {fold: graph.nodes[folds.rows] if fold else graph.nodes for fold in wanted}
+    scores = {fold: np.empty((len(own), c), np.float32) for fold, own in nodes.items()}
+
+    def solve(task: tuple[int, int], worker: Backend) -> None:
+        fold, first = task
+        seen, count = folds.without_hidden(labels, fold), min(step, c - first)
+        # All other classes share one column, which the row's total needs.
+        seen = np.where(seen < 0, -1, np.minimum((seen - first) % c, count))
+        chances = _chances(graph, seen, settings.tolerance, worker)
+        scores[fold][:, first : first + count] = chances[nodes[fold], :count]
+
+    width = _BLOCK * max(1, _ENTRIES // (_BLOCK * len(graph.nearest)))
+    step = c if c <= width else width - 1
+    list(backend.map(solve, product(wanted, range(0, c, step))))
+    whole = scores.get(0)
+    return whole, [centred(own if fold else own[folds.rows]) for fold, own in scores.items()]
+
+
+def _chances(graph: FusedGraph, labels: np.ndarray, tol: float, backend: Backend) -> np.ndarray:
+    """A label stops only some of the walks that meet it, so that a wrong one can be outvoted."""
+    known, degrees = labels >= 0, graph.weights.sum(axis=1)
+    sources = np.zeros((len(degrees), labels.max() + 1))
+    np.add.at(sources, (graph.nodes[known], labels[known]), degrees.mean())
     matrix = sparse.diags_array((1 + graph.leak) * degrees + sources.sum(axis=1)) - graph.weights
-    scores = np.maximum(propagate(matrix.tocsr(), sources, backend, 1e-5)[0], 0)
+    scores = np.maximum(propagate(matrix.tocsr(), sources, backend, tol)[0], 0)
     scores /= np.maximum(scores.sum(axis=1, keepdims=True), 1e-300)
-    return scores[graph.nodes]
+    return scores
 
 
 def cut_rate(graph: FusedGraph, rows: np.ndarray, scores: np.ndarray) -> float:

@@ -24,6 +24,10 @@ class Settings(FusionSettings):
     n_folds: int = 5
     max_rows: int = 12_000  # labelled ones in the sample, and as many unlabelled
     enough_held_out: int = 1500  # once this many labels have been held out, no more folds are run
+    max_fold_scores: int = 2**25  # nor are they once a model has this many: folds × rows × classes
+    enough_when_nested: int = 400  # held-out labels, in a fit that only estimates the accuracy
+
+    tolerance: float = 1e-4  # of the solver that carries labels across a graph
 
     # The denoised graph
     n_denoised_graphs: int = 10
@@ -41,6 +45,7 @@ class Settings(FusionSettings):
     max_centres: int = 1024
     relevance_rounds: int = 2
     relevance_probes: int = 256  # the labelled rows at which the function's slopes are measured
+    relevance_outputs: int = 128  # of more classes, this many random mixtures are measured
 
     # The linear model and the mixture
     n_axes: int = 256
