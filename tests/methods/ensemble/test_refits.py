@@ -45,7 +45,7 @@ def test_a_folds_answers_do_not_depend_on_its_own_labels(changes, fold):
 @pytest.mark.parametrize("params", [{}, {"class_weight": "balanced"}, {"class_prior": "uniform"}])
 def test_shared_work_gives_the_answers_of_a_whole_fit(params):
     X, y, fold_of = problem()
-    model = estimator(params, parts=("graph", "kernel", "linear", "mixture"))  # trees are random
+    model = estimator(params)
     whole = Refits(model, X, fold_of).fit(np.where(fold_of == 3, -1, y))
     expected = whole.label_distributions_[fold_of == 3]
     np.testing.assert_allclose(validate(model, X, y, fold_of)[3], expected, atol=1e-5)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
+from zlib import crc32
 
 import numpy as np
 from scipy import sparse
@@ -126,6 +127,12 @@ class Problem:
             known_prior=self._prior_of_unlabelled(),
         )
 
+    def seeds(self) -> list[int]:
+        """One for each fold. Cached scores must not depend on which fit came first."""
+        if self.cache:
+            return [crc32(self._part.encode() + key) for key in self._keys]
+        return self.rng.integers(2**31, size=len(self.folds)).tolist()
+
     def _prior_of_unlabelled(self) -> np.ndarray | None:
         if self.known_prior is None:
             return None
@@ -223,7 +230,7 @@ def _trees(problem: Problem, *, greed: float, n_cuts: int) -> FittedPart | None:
     if len(folds) == 1 or sparse.issparse(problem.rows):
         return None
     rows = np.asfortranarray(problem.backend.to_host(problem.rows))
-    d, seeds = rows.shape[1], problem.rng.integers(2**31, size=len(folds))
+    d, seeds = rows.shape[1], problem.seeds()
 
     def fit(fold: int, worker: Backend) -> tuple[Forest, Array]:
         labels = folds.seen(fold)
