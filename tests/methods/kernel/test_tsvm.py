@@ -8,11 +8,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from problems import digits, hide
 from scipy.optimize import least_squares, linear_sum_assignment
 from sklearn.datasets import make_blobs
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import LinearSVC
 
 from rmg_cli import TSVM
 from rmg_cli.kernels import get_backend
+from rmg_cli.methods.kernel import kernel_map, primal_svms, tsvm
 from rmg_cli.methods.kernel.switching import assign_labels, switch_labels
 
 
@@ -108,6 +110,26 @@ def test_a_badly_conditioned_problem_is_still_solved(n_landmarks):
     assert_allclose(model.predict_proba(X)[:, 1], np.clip((1 + f) / 2, 0, 1), atol=0.01)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_sample_in_single_precision_stands_for_all_rows_at_any_thread_count(monkeypatch):
+    X, truth = make_blobs(3000, 4, centers=3, cluster_std=4, random_state=0)
+    y, params = hide(truth, 0.05), {"n_landmarks": 40, "random_state": 0, "tol": 1e-9}
+    whole = TSVM(**params).fit(X, y)
+    monkeypatch.setattr(tsvm, "_MOST_GUESSES", 1500)
+    monkeypatch.setattr(kernel_map, "_DOUBLE_ENTRIES", 0)
+    monkeypatch.setattr(primal_svms, "_BLOCK_ENTRIES", 10_000)
+    one, two = (TSVM(n_jobs=n_jobs, **params).fit(X, y) for n_jobs in (1, 2))
+    assert (one.guesses_[y < 0] >= 0).sum() == 1500
+    assert (one.transduction_ == whole.transduction_).mean() > 0.97
+    assert_array_equal(one.label_distributions_, two.label_distributions_)
+
+
+def test_stopping_early_is_announced(monkeypatch):
+    monkeypatch.setattr(primal_svms, "_MAX_STEPS", 1)
+    with pytest.warns(ConvergenceWarning, match="lower gamma or C"):
+        TSVM(n_landmarks=20, random_state=0).fit(*digits(100)[:2])
+
+
 def test_with_two_classes_switching_finds_the_best_assignment():
     losses = np.random.default_rng(0).normal(size=(50, 2))
     slots = np.repeat([0, 1], [15, 35])
@@ -115,12 +137,13 @@ def test_with_two_classes_switching_finds_the_best_assignment():
     assert_array_equal(assign_labels(losses, np.array([0.3, 0.7])), best)
 
 
-def test_switching_keeps_the_sizes_and_leaves_no_pair_worth_switching():
+@pytest.mark.parametrize("n", [200, 3000])
+def test_switching_keeps_the_sizes_and_leaves_no_pair_worth_switching(n):
     rng = np.random.default_rng(0)
-    losses, labels = rng.normal(size=(200, 6)), rng.integers(1, 6, 200)  # class 0 is empty
+    losses, labels = rng.normal(size=(n, 6)), rng.integers(1, 6, n)  # class 0 is empty
     sizes = np.bincount(labels)
     assert switch_labels(labels, losses)
     assert_array_equal(np.bincount(labels), sizes)
-    gains = losses[np.arange(200), labels][:, None] - losses[:, labels]
+    gains = losses[np.arange(n), labels][:, None] - losses[:, labels]
     assert (gains + gains.T).max() < 1e-9
     assert not switch_labels(labels, losses)

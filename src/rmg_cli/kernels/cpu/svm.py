@@ -12,22 +12,18 @@ _SHUFFLER = 6364136223846793005  # Knuth's multiplier for random numbers
 
 @kernel
 def descend(
-    rows: np.ndarray,
-    is_gram: bool,
-    diagonal: np.ndarray,
+    gram: np.ndarray,
     y: np.ndarray,
     costs: np.ndarray,
     tol: float,
     max_passes: int,
     duals: np.ndarray,
-    image: np.ndarray,
     outputs: np.ndarray,
 ) -> bool:
     """Minimise  ½ ‖w‖² + ½ b² + Σ costs_i max(0, 1 − y_i f_i)²,  and say whether it converged.
 
-    `rows` holds each row's features, or the Gram matrix; `diagonal` holds their squared lengths.
-    The signed `duals` and `image` = duals · rows give the start, and are updated. Then w is the sum
-    of the features weighted by the duals, and b is the duals' sum. `outputs` receives f − b.
+    The signed `duals` and `outputs` = gram · duals give the start, and are updated. Then b is the
+    duals' sum, and f = outputs + b.
     """
     n, bias, state = len(y), duals.sum(), 1
     order = np.arange(n)
@@ -39,15 +35,13 @@ def descend(
             drawn = turn + ((state >> 33) & 0x7FFFFFFF) % (n_open - turn)
             i = order[drawn]
             order[drawn], order[turn] = order[turn], i
-            row = rows[i, : len(image)]
-            outputs[i] = image[i] if is_gram else np.dot(row, image)
             slack = 1 - y[i] * (outputs[i] + bias)
             if costs[i] == 0 or (duals[i] == 0 and slack <= 0):
                 continue  # it is not looked at again until the others have converged
             order[turn], order[kept] = order[kept], i
             kept += 1
             softness = 0.5 / costs[i]
-            held, curvature = y[i] * duals[i], diagonal[i] + 1 + softness
+            held, curvature = y[i] * duals[i], gram[i, i] + 1 + softness
             wanted = max(held + (slack - softness * held) / curvature, 0.0)
             violation = abs(wanted - held) * curvature
             worst = max(worst, violation)
@@ -55,9 +49,9 @@ def descend(
                 change = y[i] * (wanted - held)
                 duals[i] = y[i] * wanted
                 bias += change
-                weight = image.dtype.type(change)
-                for j in range(len(row)):
-                    image[j] += weight * row[j]
+                row = gram[i]
+                for j in range(n):
+                    outputs[j] += change * row[j]
         if worst <= tol and whole:
             return True
         n_open = n if worst <= tol else kept

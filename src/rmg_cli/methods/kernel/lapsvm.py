@@ -81,7 +81,9 @@ class LapSVM(ManifoldMethod, MarginMethod):
             return np.column_stack(coefficients), np.array(biases)
 
         if len(known) > len(R):
-            self._coefficients, self._biases = train(partial(_by_landmark, labelled, R, backend))
+            whole = R + labelled.T @ labelled
+            solve = partial(_by_landmark, labelled, R, whole, backend)
+            self._coefficients, self._biases = train(solve)
         else:
             # α is a sum of one vector for each labelled row, which all steps and classes share.
             sources = labelled.T
@@ -114,10 +116,19 @@ def _by_labelled_row(
 
 
 def _by_landmark(
-    labelled: Array, R: Array, backend: Backend, active: np.ndarray, targets: np.ndarray
+    labelled: Array,
+    R: Array,
+    whole: Array,
+    backend: Backend,
+    active: np.ndarray,
+    targets: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Ridge regression on the kernel values (l, m), with the penalty αᵀ R α."""
-    rows = labelled[backend.asarray(active)]
-    rhs = rows.T @ backend.asarray(targets)
-    alpha = backend.solve_dense(R + rows.T @ rows, rhs, SINGULAR_ADVICE)
+    """Ridge regression on the kernel values (l, m), with the penalty αᵀ R α.
+
+    `whole` is the system when every row is active, as in each class's first step.
+    """
+    is_whole = len(active) == len(labelled)
+    rows = labelled if is_whole else labelled[backend.asarray(active)]
+    system = whole if is_whole else R + rows.T @ rows
+    alpha = backend.solve_dense(system, rows.T @ backend.asarray(targets), SINGULAR_ADVICE)
     return alpha, backend.to_host(labelled @ backend.asarray(alpha))

@@ -8,6 +8,8 @@ from rmg_cli.kernels.serial_blas import serial_blas
 from rmg_cli.methods.kernel.base import KernelMethod
 from rmg_cli.methods.kernel.kernel_map import KernelMap, reached
 
+TOO_LARGE_ADVICE = "the kernel's values are too large, so scale X, or lower gamma or C"
+
 
 def signs(labels: np.ndarray, n_classes: int) -> np.ndarray:
     """The targets ±1, one row for each function. Two classes need only the second's function."""

@@ -38,7 +38,7 @@ def newton(
         if (np.where(active, -slack, slack)[costs > 0] < _ROUNDING).all():
             return found  # the same rows are active again
         to_f, to_beta = found.outputs - f, active * costs * y * slack - beta
-        step = _line_search(costs, 1 - y * f, y * to_f, beta @ to_f, to_beta @ to_f)
+        step = line_search(costs, 1 - y * f, y * to_f, beta @ to_f, to_beta @ to_f)
         if step == 0:
             return found
         f, beta = f + step * to_f, beta + step * to_beta
@@ -47,7 +47,7 @@ def newton(
     return found
 
 
-def _line_search(
+def line_search(
     costs: np.ndarray, slack: np.ndarray, gain: np.ndarray, slope: float, curvature: float
 ) -> float:
     """The t in [0, 1] that minimises  Σ cost max(0, slack − t gain)² + 2 t slope + t² curvature."""

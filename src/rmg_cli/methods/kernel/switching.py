@@ -3,6 +3,7 @@
 import numpy as np
 
 _ROUNDING = 1e-9
+_FEW_ROWS = 2500
 
 
 def assign_labels(losses: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -29,6 +30,12 @@ def switch_labels(labels: np.ndarray, losses: np.ndarray) -> int:
         pairs = np.argwhere(np.triu(best + best.T > _ROUNDING))
         if len(pairs) == 0:
             return int(np.count_nonzero(labels != before))
+        # After the first sweeps, only a few rows near the borders could still find a partner.
+        keen = np.flatnonzero((gains + best.T[labels] > _ROUNDING).any(axis=1))
+        if n > max(2 * len(keen), _FEW_ROWS):
+            switch_labels(their_labels := labels[keen], losses[keen])
+            labels[keen] = their_labels
+            continue
         for a, b in pairs:
             from_a, to_b = _keenest(members[a], losses, a, b)
             from_b, to_a = _keenest(members[b], losses, b, a)

@@ -11,12 +11,14 @@ from rmg_cli.methods.docstrings import inherit_docs
 from rmg_cli.methods.kernel.dual_svms import DualSvms
 from rmg_cli.methods.kernel.kernel_map import reached
 from rmg_cli.methods.kernel.margins import MarginMethod, by_class
+from rmg_cli.methods.kernel.primal_svms import PrimalSvms
 from rmg_cli.methods.kernel.switching import assign_labels, switch_labels
 from rmg_cli.methods.labels import UNLABELLED
-from rmg_cli.methods.parameters import CLOSED_UNIT, NON_NEGATIVE, POSITIVE
+from rmg_cli.methods.parameters import CLOSED_UNIT, NON_NEGATIVE, POSITIVE, random_generator
 
 _RISING = 2.0 ** np.arange(-10, 1)  # the fractions of the unlabelled rows' weight, in turn
 _MAX_ROUNDS = 30  # of training and switching, at one weight
+_MOST_GUESSES = 100_000
 _SETTLED = 0.001  # the rounds end when at most this fraction of the guesses changes
 
 
@@ -40,7 +42,8 @@ class TSVM(MarginMethod):
         Sets the classes' proportions among the guesses. At 1 they are those of the labelled rows,
         as in the papers. At 0 they are those that the supervised SVM predicts.
     tol : float
-        Training ends when no row's output is further than this from its optimality condition.
+        Training ends when no row's output is further than this from its optimality condition
+        or, with landmarks, when a step moves none by more than this.
     device : {"cpu", "cuda", "auto"}
         TSVM has no GPU version and always runs on the CPU. With "cuda" it warns of that.
 
@@ -48,6 +51,7 @@ class TSVM(MarginMethod):
     ----------
     guesses_ : ndarray of shape (n_samples,)
         The position in `classes_` of the label that each row had in the last training, or −1.
+        With landmarks, a sample of at most 100,000 unlabelled rows is trained on.
 
     References
     ----------
@@ -90,13 +94,31 @@ class TSVM(MarginMethod):
     @serial_blas()
     def _fit_scores(self, X: Matrix, labels: np.ndarray, backend: Backend) -> np.ndarray:
         self.choices_ = {}
-        self._kernel_map, K = self._fit_kernel(X, self._choose_landmarks(labels, backend), backend)
-        svms = DualSvms(K, len(self.classes_), self.tol, backend)
-        self.guesses_ = self._train(svms, labels.copy())
+        landmarks, rows = self._choose_landmarks(labels, backend), np.arange(len(labels))
+        if landmarks is not None:
+            rows = self._training_rows(labels, landmarks)
+            landmarks = np.searchsorted(rows, landmarks)
+        is_whole = len(rows) == len(labels)
+        self._kernel_map, K = self._fit_kernel(X if is_whole else X[rows], landmarks, backend)
+        trainer = DualSvms if landmarks is None else PrimalSvms
+        svms = trainer(K, len(self.classes_), self.tol, backend)
+        self.guesses_ = labels.copy()
+        self.guesses_[rows] = self._train(svms, labels[rows])
         self._coefficients, self._biases = svms.coefficients, svms.biases
-        return self._scores(svms.unbiased)
+        return self._scores(svms.unbiased) if is_whole else self._predict_scores(X, backend)
 
-    def _train(self, svms: DualSvms, labels: np.ndarray) -> np.ndarray:
+    def _training_rows(self, labels: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+        """The unlabelled rows' total weight is fixed, so a large sample can stand for them all."""
+        unlabelled = np.flatnonzero(labels == UNLABELLED)
+        is_used = np.ones(len(labels), bool)
+        if len(unlabelled) > _MOST_GUESSES:
+            is_used[random_generator(self.random_state).permutation(unlabelled)[_MOST_GUESSES:]] = (
+                False
+            )
+            is_used[landmarks] = True
+        return np.flatnonzero(is_used)
+
+    def _train(self, svms: DualSvms | PrimalSvms, labels: np.ndarray) -> np.ndarray:
         """Fill in `labels`, and leave `svms` trained on them."""
         known = labels != UNLABELLED
         costs = float(self.C) * known
@@ -121,7 +143,7 @@ class TSVM(MarginMethod):
         return labels
 
 
-def _losses(svms: DualSvms, rows: np.ndarray) -> np.ndarray:
+def _losses(svms: DualSvms | PrimalSvms, rows: np.ndarray) -> np.ndarray:
     """The loss (n, c) of giving each row each class, less a constant for the row."""
     f = by_class(svms.unbiased[rows] + svms.biases)
     return np.maximum(1 - f, 0) ** 2 - np.maximum(1 + f, 0) ** 2
