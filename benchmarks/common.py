@@ -1,7 +1,10 @@
 """Problems, timing and printing for the speed benchmarks."""
 
+import gzip
+import os
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from scipy import sparse
@@ -37,6 +40,20 @@ def real(name):
     data = load_named(name)
     order = np.random.default_rng(0).permutation(len(data.y))
     return Problem(name, scale(data.X, "minmax")[order], data.y[order])
+
+
+def fashion_mnist(n=70_000):
+    """The first n images (Xiao, Rasul and Vollgraf 2017), from 0 to 1, in float32."""
+    folder = Path(os.environ["RMG_DATA_MIRROR"], "fashion_mnist")
+
+    def read(kind, header):
+        files = (folder / f"{part}-{kind}-ubyte.gz" for part in ("train", "t10k"))
+        parts = (gzip.decompress(file.read_bytes())[header:] for file in files)
+        return np.frombuffer(b"".join(parts), np.uint8)
+
+    X = read("images-idx3", 16).reshape(-1, 784)[:n] / np.float32(255)
+    name = "fashion_mnist" if n == 70_000 else f"fashion_mnist, {n:,} rows"
+    return Problem(name, X, read("labels-idx1", 8)[:n].astype(int))
 
 
 def image_like(n, d):

@@ -25,16 +25,22 @@ def test_to_points(backend):
     assert_allclose(backend.to_host(points), np.clip(4 * (X - 1e9), -6, 6).T, rtol=1e-6)
 
 
-def test_cluster_means(backend):
+@pytest.mark.parametrize("inertia", [0, 1])
+def test_cluster_means(backend, inertia):
     rng = np.random.default_rng(0)
     points, columns = rng.normal(size=(9, 200)), np.array([[0, 4, 8, 3, 1], [7, 2, 3, 5, 6]])
     clusters = rng.integers(0, 6, (2, 200))
     on_device = backend.asarray(points, np.float32), backend.asarray(columns, np.int32)
-    means = backend.to_host(backend.cluster_means(*on_device, backend.asarray(clusters, "i4"), 7))
+    old = rng.normal(size=(2, 5, 8)).astype(np.float32)
+    old[:, :, 7] = np.inf
+    on_device += backend.asarray(clusters, "i4"), backend.asarray(old)
+    means = backend.to_host(backend.cluster_means(*on_device, inertia))
     for graph, cluster in np.ndindex(2, 6):
-        expected = points[columns[graph]][:, clusters[graph] == cluster].mean(axis=1)
+        members = points[columns[graph]][:, clusters[graph] == cluster]
+        expected = np.c_[members, old[graph][:, [cluster] * inertia]].mean(axis=1)
         assert_allclose(means[graph, :, cluster], expected, atol=1e-6)
-    assert np.isposinf(means[:, :, 6]).all()
+    assert_allclose(means[:, :, 6], old[:, :, 6] if inertia else np.inf)
+    assert np.isposinf(means[:, :, 7]).all()
 
 
 @pytest.mark.parametrize("c", [2, 19])

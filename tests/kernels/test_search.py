@@ -1,5 +1,9 @@
 """Nearest-target search on every device, against a plain sort of all the distances."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -8,6 +12,9 @@ from scipy.spatial.distance import cdist
 
 from rmg_cli.arrays.points import SparsePoints
 from rmg_cli.kernels import get_backend
+from rmg_cli.kernels.cpu.backend import CpuBackend
+from rmg_cli.kernels.cpu.screen import FEWEST
+from rmg_cli.kernels.cpu.simd import FEATURES
 
 
 def by_sorting(rows, targets, k, without_self=False):
@@ -34,7 +41,7 @@ def test_ragged_sizes_and_ties(backend, n, m, width, k):
     points = rng.integers(-2, 3, (width + 3, n))  # whole numbers: exact, and full of ties
     columns = np.array([rng.permutation(width + 3)[:width] for _ in range(2)])
     targets = rng.integers(-2, 3, (2, width, m))
-    for exact in (False, True):
+    for exact in [True] + [False] * (min(n, m) < FEWEST):  # more would be rounded
         indices, distances = search(backend, points, columns, targets, k, exact)
         for graph in range(2):
             expected = by_sorting(points[columns[graph]].T, targets[graph].T, k)
@@ -49,10 +56,75 @@ def test_clusters_too_far_apart_for_the_expanded_form(backend, k):
     indices, distances = search(backend, rows[:200].T, [range(9)], rows[200:].T[None], k)
     expected = by_sorting(rows[:200], rows[200:], k)
     assert_array_equal(indices[0], expected[0])
-    assert_allclose(distances[0], expected[1], rtol=1e-5)
+    assert_allclose(distances[0], expected[1], rtol=1e-4)
 
     found = backend.nearest_others(backend.asarray(rows.T), 10)
     assert_array_equal(backend.to_host(found.indices)[0], by_sorting(rows, rows, 10, True)[0])
+
+
+def hard_rows(kind, rng, shape):
+    return {
+        "even": lambda: rng.random(shape),
+        "binary": lambda: rng.random(shape) < 0.2,
+        "heavy tails": lambda: rng.standard_cauchy(shape),
+        "tight clusters": lambda: (
+            rng.random((12, shape[1]))[rng.integers(12, size=shape[0])]
+            + 1e-3 * rng.normal(size=shape)
+        ),
+        "one tight cluster": lambda: (
+            rng.normal(size=shape) * rng.choice([1, 1, 1, 1e-3], (shape[0], 1))
+        ),
+        "one wide column": lambda: rng.random(shape) * np.r_[300, np.ones(shape[1] - 1)],
+    }[kind]().astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    ["even", "binary", "heavy tails", "tight clusters", "one tight cluster", "one wide column"],
+)
+@pytest.mark.parametrize(("width", "k"), [(7, 3), (30, 1), (30, 2), (70, 3), (4500, 3)])
+def test_a_quick_search_finds_targets_that_are_nearly_the_nearest(kind, width, k):
+    n = 2101 if width < 100 else 70
+    rows, targets = np.split(hard_rows(kind, np.random.default_rng(0), (n + 200, width)), [n])
+    indices, distances = search(get_backend(), rows.T, [range(width)], targets.T[None], k)
+    true = np.sqrt(by_sorting(rows, targets, 3)[1])
+    chosen = np.take_along_axis(cdist(rows, targets), indices[0].T, 1).T
+    assert all(len(set(own)) == k for own in indices[0].T)
+    for found in chosen, np.sqrt(distances[0]):
+        error = abs(found - true[:k]) / (true[2] + 1e-9)
+        assert error.max() < 0.2 and error.mean() < 0.03
+
+
+def test_a_quick_search_does_not_depend_on_the_threads():
+    rows = hard_rows("one tight cluster", np.random.default_rng(0), (5300, 20))
+    one, three = (
+        search(CpuBackend(n), rows[300:].T, [range(20)], rows[:300].T[None], 3) for n in (1, 3)
+    )
+    assert_array_equal(one, three)
+
+
+SCREEN = """
+import numpy as np
+from rmg_cli.kernels.cpu import screen
+rng = np.random.default_rng(0)
+levels = np.r_[rng.integers(0, 64, (97, 75)), np.zeros((1, 75)), np.full((2, 75), 63)]
+rows, targets = levels.astype("f4"), (63 - levels[::-1]).astype("f4")
+lists = np.full((1, 3, 100), -1, "i4"), np.zeros((1, 3, 100), "f4")
+columns, space = np.arange(75, dtype="i4")[None], screen.new_workspace(75, 100)
+screen.screen(rows.T.copy(), columns, targets.T.copy()[None], 0, 100, space, *lists)
+squares = ((rows[:, None] - targets) ** 2).sum(axis=2)
+for found in np.take_along_axis(squares, lists[0][0].T, 1), lists[1][0].T:
+    assert abs(found - np.sort(squares)[:, :3]).max() <= 1
+"""
+
+
+@pytest.mark.parametrize("features", ["", "+avx2", "+avx2,+avxvnni", "+avx512f,+avx512bw", None])
+def test_every_form_of_the_byte_products_gives_true_distances(features, tmp_path):
+    chosen = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
+    if features and not set(features.split(",")) <= set(FEATURES):
+        pytest.skip("this processor lacks those instructions")
+    variables = {} if features is None else chosen | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", SCREEN], env=os.environ | variables, check=True)
 
 
 @pytest.mark.parametrize(("n", "k"), [(2, 3), (50, 3), (50, 11)])

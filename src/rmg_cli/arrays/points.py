@@ -38,6 +38,19 @@ class DensePoints:
         features = self.columns.astype(np.int64)[:, :, None] * len(self)
         return self.values.take(features + self.backend.asarray(rows)[:, None, :])
 
+    def without_copies(self, targets: Targets) -> Targets:
+        """Put the later copies of a target out of use. A few binary columns make many."""
+        xp = self.backend.xp
+        sums = (
+            targets * xp.sqrt(xp.arange(2, targets.shape[1] + 2, dtype=np.float32))[:, None]
+        ).sum(axis=1)
+        order = xp.argsort(sums, axis=1, kind="stable")
+        graphs, ranks = xp.nonzero(xp.diff(xp.take_along_axis(sums, order, 1), axis=1) == 0)
+        earlier, later = order[graphs, ranks], order[graphs, ranks + 1]
+        same = (targets[graphs, :, earlier] == targets[graphs, :, later]).all(axis=1)
+        targets[graphs[same], :, later[same]] = np.inf
+        return targets
+
     def nearest(self, targets: Targets, k: int, exact: bool = False) -> Neighbours:
         targets = self.backend.asarray(targets)
         return self.backend.nearest(self.values, self.columns, targets, k, exact)
@@ -45,8 +58,8 @@ class DensePoints:
     def nearest_others(self, k: int) -> Neighbours:
         return self.backend.nearest_others(self.values, k)
 
-    def means(self, clusters: Array, m: int) -> Targets:
-        return self.backend.cluster_means(self.values, self.columns, clusters, m)
+    def means(self, clusters: Array, targets: Targets, inertia: int) -> Targets:
+        return self.backend.cluster_means(self.values, self.columns, clusters, targets, inertia)
 
     def distances(self, first: Targets, second: Targets) -> Array:
         """All the squared distances between two sets of targets: float64 (B, m₁, m₂)."""
@@ -123,6 +136,9 @@ class SparsePoints:
         stacked = rows + np.arange(self.n_graphs)[:, None] * len(self)
         return SparseTargets.of(self.rows[stacked.ravel()], self.n_graphs)
 
+    def without_copies(self, targets: Targets) -> Targets:
+        return targets  # the search gains nothing, and a Lloyd step drops them
+
     def nearest(self, targets: Targets, k: int, exact: bool = False) -> Neighbours:
         by_column, norms = self.backend.to_csr(targets.by_column), targets.norms
         return self.backend.nearest_sparse(self._csr, by_column, self.backend.asarray(norms), k)
@@ -131,14 +147,18 @@ class SparsePoints:
         found = self.nearest(self.as_targets(), k + 1)
         return self.backend.without_self(found, self.backend.xp.arange(len(self)))
 
-    def means(self, clusters: Array, m: int) -> Targets:
+    def means(self, clusters: Array, targets: Targets, inertia: int) -> Targets:
+        m = targets.norms.shape[1]
         clusters = (self.backend.to_host(clusters) + np.arange(self.n_graphs)[:, None] * m).ravel()
-        sizes = np.bincount(clusters, minlength=self.n_graphs * m)
+        sizes = np.bincount(clusters, minlength=self.n_graphs * m) + inertia
         members = sparse.csc_array(
             (1 / sizes[clusters], clusters, np.arange(len(clusters) + 1)),
             shape=(len(sizes), len(clusters)),
         )
-        means = SparseTargets.of(members.tocsr() @ self.rows, self.n_graphs)
+        rows = members.tocsr() @ self.rows
+        if inertia:
+            rows += sparse.diags_array(inertia / sizes) @ targets.by_column.T.tocsr()
+        means = SparseTargets.of(rows, self.n_graphs)
         means.norms.ravel()[sizes == 0] = np.inf
         return means
 

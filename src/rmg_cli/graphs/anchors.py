@@ -12,6 +12,7 @@ from rmg_cli.kernels.backend import Array, Backend, Links, Matrix, Neighbours, R
 from rmg_cli.kernels.row_hashes import row_hashes
 
 _ROWS_PER_ANCHOR = 16  # more rows than this in k-means do not make better anchors
+_MINI_BATCH_ROWS, _MINI_BATCH_ROWS_PER_ANCHOR = 1000, 6  # the fewest distinct rows to divide
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,13 @@ class AnchorPlan:
     """The settings of a set of graphs, and their random choices, which no device changes."""
 
     columns: np.ndarray  # (k_g, k_f)
-    sample: np.ndarray | None  # the rows that k-means sees, if not all
-    starts: np.ndarray  # (k_g, m): where k-means starts, as positions among those rows
+    starts: np.ndarray  # (k_g, m): the rows where k-means starts
+    mini_batches: list[
+        np.ndarray
+    ]  # the rows of its first steps, which move anchors part of the way
+    sample: np.ndarray | None  # the rows of its Lloyd steps, if not all
+    lloyd_steps: int
     n_neighbors: int
-    kmeans_steps: int
     weights: str
 
     @classmethod
@@ -35,7 +39,7 @@ class AnchorPlan:
         n_columns: int,
         n_anchors: int,
         n_neighbors: int = 3,
-        kmeans_steps: int = 1,
+        kmeans_steps: int | str = 1,
         weights: str = "gaussian",
     ) -> Self:
         """There are fewer anchors than asked for if X has fewer distinct rows."""
@@ -47,16 +51,22 @@ class AnchorPlan:
         if len(distinct) < n_anchors and size < n:  # mostly copies: a sample could miss rare rows
             size, distinct = n, _possible_starts(X, rows, n_anchors)
         sample = rows[:size] if size < n else None
-        candidates = distinct if size < n else rows[distinct]
-        m = min(n_anchors, len(candidates))
+        m, mini_batches = min(n_anchors, len(distinct)), []
+        if kmeans_steps == "auto":
+            kmeans_steps = 2
+            if len(distinct) >= max(_MINI_BATCH_ROWS, _MINI_BATCH_ROWS_PER_ANCHOR * m):
+                # One pass in three parts places anchors as well as two whole passes do.
+                parts = np.split(rows[:size], np.array([1, 2]) * min(size, n) // 4)
+                (*mini_batches, sample), kmeans_steps = map(np.sort, parts), 1
 
         def choose(among: int, count: int) -> np.ndarray:
             draws = [rng.choice(among, count, False, shuffle=False) for _ in range(n_graphs)]
             return np.array(draws)
 
-        starts = candidates[choose(len(candidates), m)]
+        starts = rows[distinct[choose(len(distinct), m)]]
         columns = np.sort(choose(d, n_columns), axis=1).astype(np.int32)
-        return cls(columns, sample, starts, min(int(n_neighbors), m), kmeans_steps, weights)
+        r = min(int(n_neighbors), m)
+        return cls(columns, starts, mini_batches, sample, int(kmeans_steps), r, weights)
 
     @property
     def n_anchors(self) -> int:
@@ -103,15 +113,19 @@ def build_anchor_graphs(
 ) -> Iterator[Result]:
     """Build the graphs in batches, side by side, and yield in order what `use` makes of each."""
     sample = points if plan.sample is None else points.take(plan.sample)
-    m = plan.n_anchors
+    mini_batches = [points.take(rows) for rows in plan.mini_batches]
 
     def build(batch: slice, backend: Backend) -> Result:
         columns = plan.columns[batch]
         view = points.view(columns, backend)
         seen = view if sample is points else sample.view(columns, backend)
-        anchors = seen.pick(plan.starts[batch])
-        for _ in range(plan.kmeans_steps):
-            anchors = seen.means(seen.nearest(anchors, 1).indices[:, 0], m)
+        anchors = view.pick(plan.starts[batch])
+        if mini_batches:
+            anchors = view.without_copies(anchors)
+        for part in mini_batches:
+            anchors = _kmeans_step(part.view(columns, backend), anchors, inertia=1)
+        for _ in range(plan.lloyd_steps):
+            anchors = _kmeans_step(seen, anchors, inertia=0)
         found = view.nearest(anchors, plan.n_neighbors)
         bandwidths = mean_bandwidth(found.distances, backend.xp)
         links = _links(view, anchors, found, bandwidths, plan.weights)
@@ -119,13 +133,17 @@ def build_anchor_graphs(
             columns,
             view.to_host(anchors),
             backend.to_host(bandwidths),
-            m,
+            plan.n_anchors,
             plan.n_neighbors,
             plan.weights,
         )
         return use(graphs, links, backend)
 
     return points.backend.map(build, _batches(plan, points))
+
+
+def _kmeans_step(view: Points, anchors: Targets, inertia: int) -> Targets:
+    return view.means(view.nearest(anchors, 1).indices[:, 0], anchors, inertia)
 
 
 def _possible_starts(X: Matrix, rows: np.ndarray, n_anchors: int) -> np.ndarray:

@@ -193,7 +193,8 @@ class Backend(ABC):
         """Find each row's k nearest targets, without storing all the distances.
 
         With `exact`, distances are sums of squared differences, whatever rows come along.
-        Without, they may come from the quicker expanded form, good to about three digits.
+        Without, a short list may come from rounded points, if its last distance is then good to
+        a few percent, and any list from the expanded form, which is good to about three digits.
         """
 
     @abstractmethod
@@ -207,8 +208,13 @@ class Backend(ABC):
         """
 
     @abstractmethod
-    def cluster_means(self, points: Array, columns: Array, clusters: Array, m: int) -> Array:
-        """Targets at the means of `clusters` (B, n); an empty cluster's is unused."""
+    def cluster_means(
+        self, points: Array, columns: Array, clusters: Array, targets: Array, inertia: int
+    ) -> Array:
+        """New targets at the means of `clusters` (B, n); an empty cluster's is unused.
+
+        Each of the old `targets` counts as `inertia` rows of its cluster.
+        """
 
     @abstractmethod
     def gram(self, links: Links, m: int) -> StackedCsr:

@@ -11,7 +11,8 @@ from scipy.optimize import nnls
 from scipy.spatial.distance import cdist
 
 from rmg_cli import RMG, AnchorGraphReg
-from rmg_cli.graphs.anchors import AnchorPlan
+from rmg_cli.arrays.scaled_matrix import ScaledMatrix
+from rmg_cli.graphs.anchors import AnchorPlan, build_anchor_graphs
 from rmg_cli.methods.anchor.base import anchor_count
 from rmg_cli.methods.anchor.rmg import column_count
 from rmg_cli.methods.base import to_probabilities
@@ -57,8 +58,9 @@ def test_equations(method, params, device):
 
     sizes = {"n_graphs": params.get("k_g", 1), "n_columns": params.get("k_f", 8), "n_anchors": 20}
     plan = AnchorPlan.draw(X, np.random.default_rng(3), **sizes)
+    steps = 2 if method is RMG else 10
     each = [
-        plain_graph(X[:, own], y, new[:, own], starts, model.kmeans_steps, model.weights, 0.05)
+        plain_graph(X[:, own], y, new[:, own], starts, steps, model.weights, 0.05)
         for own, starts in zip(plan.columns, plan.starts, strict=True)
     ]
     if params.get("vote") == "hard":
@@ -67,6 +69,33 @@ def test_equations(method, params, device):
     solved = (y < 0) & np.any(each, axis=(0, 2))[:200]  # a row that is its own anchor is cut off
     assert_allclose(model.label_distributions_[solved], expected[:200][solved], atol=1e-4)
     assert_allclose(model.predict_proba(new), expected[200:], atol=1e-4)
+
+
+@pytest.mark.parametrize("n_empty_columns", [0, 2000])
+def test_mini_batches_see_each_row_once_and_move_anchors_part_of_the_way(n_empty_columns, backend):
+    rng = np.random.default_rng(0)
+    dense = rng.normal(size=(1000, 3))
+    X = sparse.hstack([dense, sparse.csr_array((1000, n_empty_columns))], format="csr")
+    sizes = {"n_graphs": 1, "n_columns": X.shape[1], "n_anchors": 70}
+    plan = AnchorPlan.draw(X, rng, kmeans_steps="auto", **sizes)
+    assert sorted(np.concatenate([*plan.mini_batches, plan.sample])) == list(range(1000))
+    anchors = dense[plan.starts[0]]
+    for rows, inertia in zip([*plan.mini_batches, plan.sample], [1, 1, 0], strict=True):
+        members = np.eye(70)[cdist(dense[rows], anchors).argmin(axis=1)].T
+        with np.errstate(invalid="ignore"):
+            anchors = (members @ dense[rows] + inertia * anchors) / (members.sum(1) + inertia)[
+                :, None
+            ]
+    points = ScaledMatrix.fit(X, backend).points()
+    (links,) = build_anchor_graphs(points, plan, lambda _, links, __: links)
+    expected = np.nanargmin(cdist(dense, anchors), axis=1)
+    assert (backend.to_host(links.indices)[0, 0] == expected).mean() > 0.995
+
+
+def test_only_the_first_of_equal_anchors_stays_in_use(backend):
+    points = ScaledMatrix.fit(np.array([[0, 1], [1, 0], [1, 1.0]]), backend).points()
+    anchors = points.without_copies(points.pick(np.array([[2, 0, 2, 1, 0, 2]])))
+    assert np.isfinite(backend.to_host(anchors))[0].tolist() == [[1, 1, 0, 1, 0, 0]] * 2
 
 
 @pytest.mark.parametrize("weights", ["gaussian", "lae"])
@@ -113,6 +142,15 @@ def test_two_labels_are_carried_the_length_of_two_spirals():
     turn, truth = np.sqrt(np.linspace(9, 150, 10_000)), np.arange(10_000) % 2
     X = np.c_[np.cos(turn), np.sin(turn)] * (turn * (2 * truth - 1))[:, None]
     model = RMG(k_g=2, n_neighbors=6, random_state=0).fit(X, np.r_[0, 1, [-1] * 9998])
+    assert (model.transduction_ == truth).mean() > 0.99
+
+
+@pytest.mark.filterwarnings("error")
+def test_many_labels_that_crowd_together_are_carried_far(device):
+    turn, truth = np.sqrt(np.linspace(9, 60, 2000)), np.arange(2000) % 2
+    X = np.c_[np.cos(turn), np.sin(turn)] * (turn * (2 * truth - 1))[:, None]
+    y = np.where(np.arange(2000) < 200, truth, -1)
+    model = RMG(k_g=2, n_neighbors=6, random_state=0, device=device).fit(X, y)
     assert (model.transduction_ == truth).mean() > 0.99
 
 

@@ -4,34 +4,48 @@ import numpy as np
 
 from rmg_cli.kernels.cpu.jit import lean_kernel
 
+AT_ONCE = 4  # features, so that rows of one cluster do not wait on a single sum
+
 
 @lean_kernel
 def cluster_means(
     points: np.ndarray,
     columns: np.ndarray,
     clusters: np.ndarray,
+    inertia: int,
     start: int,
     stop: int,
-    workspace: np.ndarray,
+    sums: np.ndarray,
     means: np.ndarray,
 ) -> None:
-    """Fill features start to stop of `means` (B, w, m); `workspace` is float64 (2, m)."""
+    """Move features start to stop of `means` (B, w, m); `sums` is float64 (AT_ONCE + 1, m)."""
     n, m = points.shape[1], means.shape[2]
-    sizes, sums = workspace[0], workspace[1]
     for graph in range(len(columns)):
-        own = clusters[graph]
         for cluster in range(m):
-            sizes[cluster] = sums[cluster] = 0
+            sums[AT_ONCE, cluster] = inertia
         for row in range(n):
-            sizes[np.uint32(own[row])] += 1
-        for feature in range(start, stop):
-            values = points[columns[graph, feature]]
-            for row in range(n):
-                sums[np.uint32(own[row])] += values[row]
+            sums[AT_ONCE, np.uint32(clusters[graph, row])] += 1
+        for first in range(start, stop, AT_ONCE):
+            a, b, c, d = (
+                np.uint32(columns[graph, first]),
+                np.uint32(columns[graph, min(first + 1, stop - 1)]),
+                np.uint32(columns[graph, min(first + 2, stop - 1)]),
+                np.uint32(columns[graph, min(first + 3, stop - 1)]),
+            )
             for cluster in range(m):
-                size = sizes[cluster]
-                means[graph, feature, cluster] = sums[cluster] / size if size > 0 else np.inf
-                sums[cluster] = 0
+                sums[0, cluster] = sums[1, cluster] = sums[2, cluster] = sums[3, cluster] = 0
+            for row in range(n):
+                own = np.uint32(clusters[graph, row])
+                sums[0, own] += points[a, row]
+                sums[1, own] += points[b, row]
+                sums[2, own] += points[c, row]
+                sums[3, own] += points[d, row]
+            for feature in range(first, min(first + AT_ONCE, stop)):
+                totals, moved = sums[feature - first], means[graph, feature]
+                for cluster in range(m):
+                    total = totals[cluster] + (inertia * moved[cluster] if inertia else 0)
+                    size = sums[AT_ONCE, cluster]
+                    moved[cluster] = total / size if size > 0 else np.inf
 
 
 @lean_kernel

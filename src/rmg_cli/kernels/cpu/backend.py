@@ -19,7 +19,7 @@ from rmg_cli.kernels.backend import (
     StackedCsr,
     to_dense,
 )
-from rmg_cli.kernels.cpu import anchors, neighbours, search, solver, sweeps, threads, tiles
+from rmg_cli.kernels.cpu import anchors, neighbours, screen, search, solver, sweeps, threads, tiles
 from rmg_cli.kernels.cpu.simd import DOUBLE_LANES, LANES, aligned_zeros
 from rmg_cli.kernels.cpu.tiles import TILE
 
@@ -106,27 +106,30 @@ class CpuBackend(Backend):
         found = Neighbours(
             np.empty((n_graphs, k, n), np.int32), np.empty((n_graphs, k, n), np.float32)
         )
-        exact = exact or width <= _NARROW
 
         def search_short(start: int, stop: int) -> None:
-            lanes = (search.SHORT_LIST, LANES)
+            found.indices[:, 0, start:stop] = search.OPEN
+            if not exact and width > _NARROW and min(n, m) >= screen.FEWEST:
+                space = screen.new_workspace(width, m)
+                screen.screen(points, columns, targets, start, stop, space, *found)
             workspace = (
                 tiles.new_block(width),
                 *tiles.new_tiles(width, m),
-                np.empty(lanes, np.int32),
-                np.empty(lanes, np.float32),
-                np.empty(m, np.float32),
+                np.empty((2 * search.SHORT_LIST, LANES), np.int32),
+                np.empty(stop - start, np.int64),
             )
-            search.search_short(points, columns, targets, start, stop, exact, workspace, *found)
+            mask = 0 if exact else (1 << screen.index_bits(m)) - 1
+            lists = found.indices, found.distances.view(np.int32)
+            search.search_short(points, columns, targets, start, stop, mask, workspace, *lists)
 
         if n <= _FEW_ROWS:
             search.search_rows(points, columns, targets, np.empty(m, np.float32), *found)
-        elif k <= search.SHORT_LIST:
-            self.parallel_for(search_short, n, n * targets.size, LANES)
+        elif k <= search.SHORT_LIST and (exact or screen.keys_fit(width, m)):
+            self.parallel_for(search_short, n, n * targets.size, screen.RUN_OF_ROWS)
         else:
             for graph in range(n_graphs):
                 found.indices[graph], found.distances[graph] = self._nearest_many(
-                    points, columns[graph], targets[graph], k, exact
+                    points, columns[graph], targets[graph], k, exact or width <= _NARROW
                 )
         return found
 
@@ -188,14 +191,21 @@ class CpuBackend(Backend):
         return found
 
     def cluster_means(
-        self, points: np.ndarray, columns: np.ndarray, clusters: np.ndarray, m: int
+        self,
+        points: np.ndarray,
+        columns: np.ndarray,
+        clusters: np.ndarray,
+        targets: np.ndarray,
+        inertia: int,
     ) -> np.ndarray:
-        means = np.empty((*columns.shape, m), np.float32)
+        means = targets.copy()
 
         def fill(start: int, stop: int) -> None:
-            anchors.cluster_means(points, columns, clusters, start, stop, np.empty((2, m)), means)
+            workspace = np.empty((anchors.AT_ONCE + 1, means.shape[2]))
+            anchors.cluster_means(points, columns, clusters, inertia, start, stop, workspace, means)
 
-        self.parallel_for(fill, columns.shape[1], 32 * columns.size * points.shape[1])
+        cost = 32 * columns.size * points.shape[1]
+        self.parallel_for(fill, columns.shape[1], cost, anchors.AT_ONCE)
         return means
 
     def gram(self, links: Links, m: int) -> StackedCsr:
@@ -284,9 +294,12 @@ class _Merger:
         n = points.shape[1]
         self.points, self.columns, self.exact, self.mutual = points, columns, exact, mutual
         self.tiles, self.ids = tiles.new_tiles(*targets.shape)
-        self.n_tiles = tiles.fill_tiles(targets, exact, self.tiles, self.ids)
+        self.n_tiles = tiles.fill_tiles(targets, self.tiles, self.ids)
+        if not exact:
+            tiles.expand_tiles(self.tiles[: self.n_tiles])
         self.indices = np.zeros((k, n), np.int32)
         self.distances = np.full((k, n), np.inf, np.float32)
+        self.rows = np.arange(n)
         self.worst = np.full(n + LANES, np.inf, np.float32)
 
     def __call__(self, spans: Iterable[tuple[int, int, int, int]]) -> None:
@@ -298,7 +311,7 @@ class _Merger:
             np.array(spans, np.int64, order="C"),
             self.exact,
             self.mutual,
-            (tiles.new_block(len(self.columns)), np.empty((TILE, LANES), np.float32)),
+            (tiles.new_block(len(self.columns)), np.empty((TILE, LANES), np.float32), self.rows),
             (self.indices, self.distances, self.worst),
         )
 

@@ -1,8 +1,9 @@
 """The one way that loops are compiled: cached on disk, and free of the GIL."""
 
+import gc
 import hashlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -29,9 +30,22 @@ class _Cache(FunctionCache):
         return (*super()._index_key(signature, codegen), _SOURCES)
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A sixth of Numba's time would go to Python's garbage collector."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile on first use."""
     compiled: Any = njit(**options, **_OPTIONS)(function)
+    compiled.compile = _without_collection()(compiled.compile)
     with suppress(RuntimeError):  # nowhere to write the cache, as in a read-only install
         compiled._cache = _Cache(function)
     return compiled

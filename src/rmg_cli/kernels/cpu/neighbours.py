@@ -14,7 +14,7 @@ from rmg_cli.kernels.cpu.simd import (
     splat,
     store,
 )
-from rmg_cli.kernels.cpu.tiles import TILE, fill_block, tile_distances
+from rmg_cli.kernels.cpu.tiles import TILE, exact_distances, expanded_distances, fill_block
 
 
 @lean_kernel
@@ -26,7 +26,7 @@ def merge_nearest(
     spans: np.ndarray,
     exact: bool,
     mutual: bool,
-    workspace: tuple[np.ndarray, np.ndarray],
+    workspace: tuple[np.ndarray, ...],
     lists: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> None:
     """For each span (start, stop, first tile, last tile), offer those targets to those rows.
@@ -35,19 +35,23 @@ def merge_nearest(
     list's last distance. If `mutual`, the targets are the points themselves: only those before
     a row are measured, and each distance goes to both lists.
     """
-    block, lane_distances = workspace
+    block, lane_distances, rows = workspace
     indices, distances, worst = lists
     last = len(indices) - 1
     for span in range(len(spans)):
         start, stop = spans[span, 0], spans[span, 1]
         for first in range(start, stop, LANES):
-            fill_block(points, columns, first, exact, block)
-            present = (1 << min(LANES, stop - first)) - 1
+            count = min(LANES, stop - first)
+            norms = fill_block(points, columns, rows, first, count, block)
+            present = (1 << count) - 1
             end = spans[span, 3]
             if mutual:
                 end = min(end, (first + LANES) // TILE + 1)
             for tile in range(spans[span, 2], end):
-                six = tile_distances(block, tiles, tile, exact)
+                if exact:
+                    six = exact_distances(block, tiles, tile)
+                else:
+                    six = expanded_distances(block, norms, tiles, tile)
                 store(lane_distances, 0, six[0])
                 store(lane_distances, LANES, six[1])
                 store(lane_distances, 2 * LANES, six[2])

@@ -1,42 +1,46 @@
-"""Nearest-target search for short lists, which stay in registers, and for single rows."""
+"""Nearest-target search for short lists, which stay in registers, and for single rows.
+
+Distances are handled as integers, which float32 bits of one sign order like. A *key* has the target
+in its low bits, so that a minimum keeps both.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from rmg_cli.kernels.cpu.jit import inline, lean_kernel
-from rmg_cli.kernels.cpu.simd import LANES, lanes_at_most, load_one, splat, store, where_nearer
-from rmg_cli.kernels.cpu.tiles import (
-    CANCELLATION_RATIO,
-    TILE,
-    fill_block,
-    fill_tiles,
-    tile_distances,
+from rmg_cli.kernels.cpu.simd import (
+    LANES,
+    as_integers,
+    greater,
+    lesser,
+    load_one,
+    splat,
+    store,
+    where_less,
 )
+from rmg_cli.kernels.cpu.tiles import TILE, exact_distances, fill_block, fill_tiles
 
 SHORT_LIST = 3
+OPEN = -1  # the first index of a row that is still to be searched
 
 
 @inline
-def _keep_one(best: Any, index: Any, distance: Any, target: Any) -> Any:
-    return where_nearer(distance, best, distance, best), where_nearer(distance, best, target, index)
+def keep_key(kept: Any, key: Any) -> Any:
+    first, second, third = kept
+    second, third = lesser(second, greater(first, key)), lesser(third, greater(second, key))
+    return lesser(first, key), second, third
 
 
 @inline
-def _keep_three(kept: Any, distance: Any, target: Any) -> Any:
-    first, second, third, i, j, k = kept
-    # With few lanes and registers a branch is cheaper than the moves; with AVX-512 it is not.
-    if LANES <= 16 and not lanes_at_most(distance, third):
-        return kept
-    k = where_nearer(distance, second, j, where_nearer(distance, third, target, k))
-    j = where_nearer(distance, first, i, where_nearer(distance, second, target, j))
-    i = where_nearer(distance, first, target, i)
-    past_first = where_nearer(first, distance, distance, first)
-    past_second = where_nearer(second, distance, distance, second)
-    third = where_nearer(past_second, third, past_second, third)
-    second = where_nearer(past_first, second, past_first, second)
-    first = where_nearer(distance, first, distance, first)
-    return first, second, third, i, j, k
+def keep_keys(kept: Any, six: Any, k: int) -> Any:
+    """If k is 1, a tile offers only its nearest, and the later keys are only about right."""
+    a, b, c, d, e, f = six
+    if k == 1:
+        return keep_key(kept, lesser(lesser(lesser(a, b), lesser(c, d)), lesser(e, f)))
+    for key in six:
+        kept = keep_key(kept, key)
+    return kept
 
 
 @lean_kernel
@@ -46,102 +50,56 @@ def search_short(
     targets: np.ndarray,
     start: int,
     stop: int,
-    exact: bool,
+    index_mask: int,
     workspace: tuple[np.ndarray, ...],
     indices: np.ndarray,
-    distances: np.ndarray,
+    distance_bits: np.ndarray,
 ) -> None:
-    """Fill rows start to stop of `indices` and `distances` (B, k, n), for k up to SHORT_LIST."""
-    block, tiles, ids, lane_indices, lane_distances, sums = workspace
-    k, width = indices.shape[1], columns.shape[1]
-    far, nobody = splat(np.float32(np.inf)), splat(np.int32(0))
+    """Search for the OPEN ones of rows start to stop; lists are (B, k, n), up to SHORT_LIST.
+
+    Distances lose the bits of `index_mask` to keys. If it is 0, targets are tracked apart.
+    """
+    block, tiles, ids, lanes, rows = workspace
+    k, far, nobody = indices.shape[1], as_integers(splat(np.float32(np.inf))), splat(np.int32(0))
+    high = splat(np.int32(~index_mask))
     for graph in range(len(columns)):
-        own_columns, own_targets = columns[graph], targets[graph]
-        own_indices, own_distances = indices[graph], distances[graph]
-        n_tiles = fill_tiles(own_targets, exact, tiles, ids)
-        for first in range(start, stop, LANES):
-            fill_block(points, own_columns, first, exact, block)
-            if k == 1:
-                best, index = far, nobody
-                for tile in range(n_tiles):
-                    a, b, c, d, e, f = tile_distances(block, tiles, tile, exact)
-                    slot = tile * TILE
-                    a, i = _keep_one(a, load_one(ids, slot), b, load_one(ids, slot + 1))
-                    c, j = _keep_one(c, load_one(ids, slot + 2), d, load_one(ids, slot + 3))
-                    e, last = _keep_one(e, load_one(ids, slot + 4), f, load_one(ids, slot + 5))
-                    best, index = _keep_one(best, index, a, i)
-                    c, j = _keep_one(c, j, e, last)
-                    best, index = _keep_one(best, index, c, j)
-                kept = (best, far, far, index, nobody, nobody)
-            else:
-                kept = (far, far, far, nobody, nobody, nobody)
-                for tile in range(n_tiles):
-                    a, b, c, d, e, f = tile_distances(block, tiles, tile, exact)
-                    slot = tile * TILE
-                    kept = _keep_three(kept, a, load_one(ids, slot))
-                    kept = _keep_three(kept, b, load_one(ids, slot + 1))
-                    kept = _keep_three(kept, c, load_one(ids, slot + 2))
-                    kept = _keep_three(kept, d, load_one(ids, slot + 3))
-                    kept = _keep_three(kept, e, load_one(ids, slot + 4))
-                    kept = _keep_three(kept, f, load_one(ids, slot + 5))
-            store(lane_distances, 0, kept[0])
-            store(lane_distances, LANES, kept[1])
-            store(lane_distances, 2 * LANES, kept[2])
-            store(lane_indices, 0, kept[3])
-            store(lane_indices, LANES, kept[4])
-            store(lane_indices, 2 * LANES, kept[5])
-
-            count = min(LANES, stop - first)
-            for rank in range(k):
-                for lane in range(count):
-                    at = np.uint64(first + lane)
-                    own_indices[rank, at] = lane_indices[rank, lane]
-                    own_distances[rank, at] = max(lane_distances[rank, lane], np.float32(0))
+        n_open = 0
+        for row in range(start, stop):
+            rows[n_open] = row
+            n_open += indices[graph, 0, row] == OPEN
+        n_tiles = fill_tiles(targets[graph], tiles, ids) if n_open else 0
+        for first in range(0, n_open, LANES):
+            count = min(LANES, n_open - first)
+            fill_block(points, columns[graph], rows, first, count, block)
+            kept, i, j, last = (far, far, far), nobody, nobody, nobody
+            for tile in range(n_tiles if index_mask else 0):
+                a, b, c, d, e, f = exact_distances(block, tiles, tile)
+                slot = tile * TILE
+                keys = (
+                    (as_integers(a) & high) + load_one(ids, slot),
+                    (as_integers(b) & high) + load_one(ids, slot + 1),
+                    (as_integers(c) & high) + load_one(ids, slot + 2),
+                    (as_integers(d) & high) + load_one(ids, slot + 3),
+                    (as_integers(e) & high) + load_one(ids, slot + 4),
+                    (as_integers(f) & high) + load_one(ids, slot + 5),
+                )
+                kept = keep_keys(kept, keys, k)
+            for tile in range(0 if index_mask else n_tiles):
+                slot = tile * TILE
+                for distance in exact_distances(block, tiles, tile):
+                    bits, target = as_integers(distance), load_one(ids, slot)
+                    last = where_less(bits, kept[1], j, where_less(bits, kept[2], target, last))
+                    j = where_less(bits, kept[0], i, where_less(bits, kept[1], target, j))
+                    i = where_less(bits, kept[0], target, i)
+                    kept, slot = keep_key(kept, bits), slot + 1
+            for position, vector in enumerate((*kept, i, j, last)):
+                store(lanes, position * LANES, vector)
             for lane in range(count):
-                if lane_distances[k - 1, lane] < CANCELLATION_RATIO * block[width, lane]:
-                    row = first + lane
-                    if k == 1 and _coincide(block, lane, own_targets, lane_indices[0, lane]):
-                        own_distances[0, row] = 0
-                    else:
-                        scan_row(
-                            points, own_columns, row, own_targets, sums, own_indices, own_distances
-                        )
-
-
-@inline
-def _coincide(block: np.ndarray, lane: int, targets: np.ndarray, target: int) -> bool:
-    differences = 0
-    for feature in range(len(targets)):
-        differences += block[feature, lane] != targets[feature, target]
-    return differences == 0
-
-
-@lean_kernel
-def scan_row(
-    points: np.ndarray,
-    columns: np.ndarray,
-    row: int,
-    targets: np.ndarray,
-    sums: np.ndarray,
-    indices: np.ndarray,
-    distances: np.ndarray,
-) -> None:
-    """Search exactly for one row, with the targets (w, m) in the vector lanes."""
-    m, last = targets.shape[1], len(indices) - 1
-    for target in range(m):
-        sums[target] = 0
-    for feature in range(len(columns)):
-        value = points[columns[feature], row]
-        for target in range(m):
-            difference = value - targets[feature, target]
-            sums[target] += difference * difference
-    for rank in range(last + 1):
-        indices[rank, row], distances[rank, row] = 0, np.inf
-    worst = np.float32(np.inf)
-    for target in range(m):
-        if sums[target] < worst:
-            insert(indices, distances, row, target, sums[target])
-            worst = distances[last, row]
+                at = np.uint64(rows[first + lane])
+                for rank in range(k):
+                    key = lanes[rank, lane]
+                    indices[graph, rank, at] = lanes[SHORT_LIST + rank, lane] + (key & index_mask)
+                    distance_bits[graph, rank, at] = key & ~index_mask
 
 
 @lean_kernel
@@ -154,11 +112,24 @@ def search_rows(
     distances: np.ndarray,
 ) -> None:
     """Search one row at a time: quicker than tiles when there are too few to fill the lanes."""
-    for graph in range(len(columns)):
+    (n_graphs, width, m), last = targets.shape, indices.shape[1] - 1
+    for graph in range(n_graphs):
+        own_indices, own_distances = indices[graph], distances[graph]
         for row in range(points.shape[1]):
-            scan_row(
-                points, columns[graph], row, targets[graph], sums, indices[graph], distances[graph]
-            )
+            for target in range(m):
+                sums[target] = 0
+            for feature in range(width):
+                value = points[columns[graph, feature], row]
+                for target in range(m):
+                    difference = value - targets[graph, feature, target]
+                    sums[target] += difference * difference
+            for rank in range(last + 1):
+                own_indices[rank, row], own_distances[rank, row] = 0, np.inf
+            worst = np.float32(np.inf)
+            for target in range(m):
+                if sums[target] < worst:
+                    insert(own_indices, own_distances, row, target, sums[target])
+                    worst = own_distances[last, row]
 
 
 @inline

@@ -15,9 +15,9 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 _CHOSEN = vars(config)["CPU_FEATURES"]  # by NUMBA_CPU_FEATURES or NUMBA_CPU_NAME
-_FEATURES = get_host_cpu_features() if _CHOSEN is None else _CHOSEN
+FEATURES = (get_host_cpu_features() if _CHOSEN is None else _CHOSEN).split(",")
 # Two registers' worth on AVX-512 and AVX2, four on Arm: six such sums then fit in registers.
-LANES = 32 if "+avx512f" in _FEATURES else 16  # of float32 or int32
+LANES = 32 if "+avx512f" in FEATURES else 16  # of float32 or int32
 DOUBLE_LANES = 8  # of float64
 ALL_DOUBLE_LANES = (1 << DOUBLE_LANES) - 1  # from `lanes_at_most`, when it holds in every lane
 
@@ -51,7 +51,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: A
     return builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer())
 
 
-def _repeat(builder: Any, value: Any, vector: Any) -> Any:
+def repeat(builder: Any, value: Any, vector: Any) -> Any:
     first = builder.insert_element(vector(ir.Undefined), value, _INT32(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INT32, vector.count)(None))
 
@@ -74,7 +74,7 @@ def load_one(_: Any, array: Any, offset: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
         address = _address(context, builder, signature, arguments, vector.element)
-        return _repeat(builder, builder.load(address), vector)
+        return repeat(builder, builder.load(address), vector)
 
     return Vector(array.dtype)(array, types.intp), generate
 
@@ -93,7 +93,7 @@ def splat(_: Any, value: Any) -> Any:
     """A vector with `value` in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _repeat(builder, arguments[0], context.get_value_type(signature.return_type))
+        return repeat(builder, arguments[0], context.get_value_type(signature.return_type))
 
     return Vector(value)(value), generate
 
@@ -116,22 +116,8 @@ def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes where a < b, and `otherwise` in the rest."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", *arguments[:2]), *arguments[2:])
-
-    return then(a, a, then, then), generate
-
-
-@intrinsic
-def where_nearer(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    """`where_less` for float32 distances, which order as their bits do, unless both are negative.
-
-    Integer comparisons leave the multiply-add units free.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = [builder.bitcast(value, ir.VectorType(_INT32, LANES)) for value in arguments]
-        chosen = builder.select(builder.icmp_signed("<", *bits[:2]), *bits[2:])
-        return builder.bitcast(chosen, arguments[2].type)
+        compare = builder.icmp_signed if a.dtype == types.int32 else builder.fcmp_ordered
+        return builder.select(compare("<", *arguments[:2]), *arguments[2:])
 
     return then(a, a, then, then), generate
 
@@ -155,17 +141,64 @@ def lowest_bit(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), generate
 
 
-def _define_arithmetic(symbol: Any, instruction: str) -> None:
+@intrinsic
+def as_integers(_: Any, vector: Any) -> Any:
+    """The bits of float32 lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], ir.VectorType(_INT32, LANES))
+
+    return Vector(types.int32)(Vector(types.float32)), generate
+
+
+def _define_reduction(name: str) -> Any:
+    @intrinsic
+    def reduce(_: Any, vector: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            kind = arguments[0].type
+            full_name = f"llvm.vector.reduce.{name}.v{vector.lanes}f{vector.dtype.bitwidth}"
+            shape = ir.FunctionType(kind.element, [kind])
+            function = cgutils.get_or_insert_function(builder.module, shape, full_name)
+            return builder.call(function, arguments, fastmath=("nnan",))
+
+        return vector.dtype(vector), generate
+
+    return reduce
+
+
+least_lane, greatest_lane = map(_define_reduction, ("fmin", "fmax"))
+
+
+def _define(symbol: Any, on_floats: Any, on_integers: Any) -> None:
+    """Give vectors an operation: each form is the name of an instruction, or emits its own."""
+
     @type_callable(symbol)
     def declare(_: Any) -> Any:
         return lambda a, b: a if isinstance(a, Vector) and a == b else None
 
     @lower_builtin(symbol, Vector, Vector)
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return getattr(builder, instruction)(*arguments)
+        form = on_integers if signature.return_type.dtype == types.int32 else on_floats
+        return form(builder, *arguments) if callable(form) else getattr(builder, form)(*arguments)
 
 
-_define_arithmetic(operator.add, "fadd")
-_define_arithmetic(operator.sub, "fsub")
-_define_arithmetic(operator.mul, "fmul")
-_define_arithmetic(operator.truediv, "fdiv")
+def _choose(comparison: str, relation: str) -> Any:
+    return lambda builder, a, b: builder.select(getattr(builder, comparison)(relation, a, b), a, b)
+
+
+def lesser(a: Any, b: Any) -> Any:
+    """The minimum in each lane."""
+
+
+def greater(a: Any, b: Any) -> Any:
+    """The maximum in each lane."""
+
+
+_define(operator.add, "fadd", "add")
+_define(operator.sub, "fsub", "sub")
+_define(operator.mul, "fmul", "mul")
+_define(operator.truediv, "fdiv", None)
+_define(operator.and_, None, "and_")
+_define(operator.lshift, None, "shl")
+_define(lesser, _choose("fcmp_ordered", "<"), _choose("icmp_signed", "<"))
+_define(greater, _choose("fcmp_ordered", ">"), _choose("icmp_signed", ">"))

@@ -14,7 +14,7 @@ CANCELLATION_RATIO = 1e-4
 
 def new_block(width: int) -> np.ndarray:
     """Workspace for `fill_block`."""
-    return aligned_zeros((width + 1, LANES), np.float32)
+    return aligned_zeros((width, LANES), np.float32)
 
 
 def new_tiles(width: int, m: int) -> tuple[np.ndarray, np.ndarray]:
@@ -24,10 +24,10 @@ def new_tiles(width: int, m: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @lean_kernel
-def fill_tiles(targets: np.ndarray, exact: bool, tiles: np.ndarray, ids: np.ndarray) -> int:
+def fill_tiles(targets: np.ndarray, tiles: np.ndarray, ids: np.ndarray) -> int:
     """Lay out the targets (w, m) in use; return the number of tiles.
 
-    A tile's last entry is where its sums start: |t|², or 0 if `exact`, or infinity for padding.
+    A tile's last entry is where its sums start: 0, or infinity for padding.
     """
     width, m = targets.shape
     used = 0
@@ -35,62 +35,74 @@ def fill_tiles(targets: np.ndarray, exact: bool, tiles: np.ndarray, ids: np.ndar
         ids[used] = target
         used += targets[0, target] < np.inf
     n_tiles = (used + TILE - 1) // TILE
-    for slot in range(used, n_tiles * TILE):
-        ids[slot] = ids[0]
-    factor = np.float32(1 if exact else -2)
     for tile in range(n_tiles):
         for position in range(TILE):
             slot = tile * TILE + position
-            source = np.uint32(ids[slot])
-            norm = np.float32(0)
+            source = ids[slot] = np.uint32(ids[slot if slot < used else 0])
             for feature in range(width):
-                value = targets[feature, source]
-                tiles[tile, feature, position] = factor * value
-                norm += value * value
-            tiles[tile, width, position] = np.inf if slot >= used else 0 if exact else norm
+                tiles[tile, feature, position] = targets[feature, source]
+            tiles[tile, width, position] = 0 if slot < used else np.inf
     return n_tiles
+
+
+def expand_tiles(tiles: np.ndarray) -> None:
+    """Turn filled tiles into those of `expanded_distances`: −2 t, and then |t|²."""
+    tiles[:, -1] += np.einsum("ijk,ijk->ik", tiles[:, :-1], tiles[:, :-1])
+    tiles[:, :-1] *= -2
 
 
 @inline
 def fill_block(
-    points: np.ndarray, columns: np.ndarray, first: int, exact: bool, block: np.ndarray
-) -> None:
-    """Copy the rows from `first` on; an extra last feature gets |x|², or 0 if `exact`."""
-    width, n = len(columns), points.shape[1]
+    points: np.ndarray,
+    columns: np.ndarray,
+    rows: np.ndarray,
+    first: int,
+    count: int,
+    block: np.ndarray,
+) -> Any:
+    """Copy `count` of the rising `rows`, and return their squared lengths."""
     norms = splat(np.float32(0))
-    for feature in range(width):
-        if first + LANES <= n:
-            store(block, feature * LANES, load(points, columns[feature] * n + first))
+    adjacent = count == LANES and rows[first + LANES - 1] - rows[first] == LANES - 1
+    for feature in range(len(columns)):
+        column = np.uint32(columns[feature])
+        if adjacent:
+            store(block, feature * LANES, load(points, column * points.shape[1] + rows[first]))
         else:
-            for lane in range(n - first):
-                block[feature, lane] = points[columns[feature], first + lane]
-        if not exact:
-            values = load(block, feature * LANES)
-            norms = fma(values, values, norms)
-    store(block, width * LANES, norms)
+            for lane in range(count):
+                block[feature, lane] = points[column, np.uint64(rows[first + lane])]
+        values = load(block, feature * LANES)
+        norms = fma(values, values, norms)
+    return norms
 
 
 @inline
-def tile_distances(block: np.ndarray, tiles: np.ndarray, tile: int, exact: bool) -> Any:
+def exact_distances(block: np.ndarray, tiles: np.ndarray, tile: int) -> Any:
     """Six vectors: the distances from the block's rows to each of the tile's targets."""
-    width = len(block) - 1
-    first = tile * (width + 1) * TILE
-    norms, t = load(block, width * LANES), first + width * TILE
+    first = tile * (len(block) + 1) * TILE
+    t = first + len(block) * TILE
+    a, b, c = load_one(tiles, t), load_one(tiles, t + 1), load_one(tiles, t + 2)
+    d, e, f = load_one(tiles, t + 3), load_one(tiles, t + 4), load_one(tiles, t + 5)
+    for feature in range(len(block)):
+        x, t = load(block, feature * LANES), first + feature * TILE
+        a, b = _add_square(x, tiles, t, a), _add_square(x, tiles, t + 1, b)
+        c, d = _add_square(x, tiles, t + 2, c), _add_square(x, tiles, t + 3, d)
+        e, f = _add_square(x, tiles, t + 4, e), _add_square(x, tiles, t + 5, f)
+    return a, b, c, d, e, f
+
+
+@inline
+def expanded_distances(block: np.ndarray, norms: Any, tiles: np.ndarray, tile: int) -> Any:
+    """The same as |x|² − 2 x·t + |t|², with half the operations."""
+    first = tile * (len(block) + 1) * TILE
+    t = first + len(block) * TILE
     a, b = norms + load_one(tiles, t), norms + load_one(tiles, t + 1)
     c, d = norms + load_one(tiles, t + 2), norms + load_one(tiles, t + 3)
     e, f = norms + load_one(tiles, t + 4), norms + load_one(tiles, t + 5)
-    if exact:
-        for feature in range(width):
-            x, t = load(block, feature * LANES), first + feature * TILE
-            a, b = _add_square(x, tiles, t, a), _add_square(x, tiles, t + 1, b)
-            c, d = _add_square(x, tiles, t + 2, c), _add_square(x, tiles, t + 3, d)
-            e, f = _add_square(x, tiles, t + 4, e), _add_square(x, tiles, t + 5, f)
-    else:
-        for feature in range(width):
-            x, t = load(block, feature * LANES), first + feature * TILE
-            a, b = fma(x, load_one(tiles, t), a), fma(x, load_one(tiles, t + 1), b)
-            c, d = fma(x, load_one(tiles, t + 2), c), fma(x, load_one(tiles, t + 3), d)
-            e, f = fma(x, load_one(tiles, t + 4), e), fma(x, load_one(tiles, t + 5), f)
+    for feature in range(len(block)):
+        x, t = load(block, feature * LANES), first + feature * TILE
+        a, b = fma(x, load_one(tiles, t), a), fma(x, load_one(tiles, t + 1), b)
+        c, d = fma(x, load_one(tiles, t + 2), c), fma(x, load_one(tiles, t + 3), d)
+        e, f = fma(x, load_one(tiles, t + 4), e), fma(x, load_one(tiles, t + 5), f)
     return a, b, c, d, e, f
 
 

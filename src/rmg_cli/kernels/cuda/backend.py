@@ -135,9 +135,13 @@ class CudaBackend(Backend):
         )
         return found
 
-    def cluster_means(self, points: Array, columns: Array, clusters: Array, m: int) -> Array:
-        n, (n_graphs, width) = points.shape[1], columns.shape
+    def cluster_means(
+        self, points: Array, columns: Array, clusters: Array, targets: Array, inertia: int
+    ) -> Array:
+        n, (n_graphs, width, m) = points.shape[1], targets.shape
         sums = cupy.zeros((n_graphs, width + 1, m))
+        if inertia:
+            sums[:, :-1], sums[:, -1] = inertia * targets, inertia
         kernel = cuda_kernel("anchors.cu", "cluster_sums")
         for_each(kernel, n_graphs * n, points, columns, clusters, n, width, m, sums)
         sizes = sums[:, -1:]

@@ -31,7 +31,7 @@ class AnchorGraphReg(AnchorVote):
     n_neighbors: int = 3
     gamma: float = 0.01
     weights: str = "gaussian"
-    kmeans_steps: int = 10
+    kmeans_steps: int | str = 10
     tol: float = 1e-6
     random_state: Any = None
     device: str = "cpu"

@@ -41,10 +41,12 @@ class AnchorVote(SemiSupervisedClassifier):
         The weight of smoothness against the fit to the labels.
     weights : {"gaussian", "lae"}
         The links' weights: from a Gaussian kernel, or by Local Anchor Embedding.
-    kmeans_steps : int
-        The Lloyd steps that move the anchors from random rows.
+    kmeans_steps : int or "auto"
+        The Lloyd steps that move the anchors from random rows. "auto" makes one pass over the rows
+        in three mini-batches, or two Lloyd steps if there are few rows.
     tol : float
-        The relative residual at which the solver stops.
+        The relative residual at which the solver stops. Above 1e-4 it holds only for a graph in
+        which the labels have by then reached nearly all anchors.
 
     Attributes
     ----------
@@ -56,7 +58,7 @@ class AnchorVote(SemiSupervisedClassifier):
     n_neighbors: int
     gamma: float
     weights: str
-    kmeans_steps: int
+    kmeans_steps: int | str
     tol: float
     random_state: Any
     _constraints: ClassVar = {
@@ -64,7 +66,7 @@ class AnchorVote(SemiSupervisedClassifier):
         "n_neighbors": count(),
         "gamma": POSITIVE,
         "weights": one_of("gaussian", "lae"),
-        "kmeans_steps": count(0),
+        "kmeans_steps": one_of("auto") | count(0),
         "tol": POSITIVE,
     }
 

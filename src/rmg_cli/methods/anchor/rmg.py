@@ -61,8 +61,8 @@ class RMG(AnchorVote):
     gamma: float = 0.01
     vote: str = "soft"
     weights: str = "gaussian"
-    kmeans_steps: int = 2
-    tol: float = 1e-4
+    kmeans_steps: int | str = "auto"
+    tol: float = 0.03
     random_state: Any = None
     device: str = "cpu"
     n_jobs: int | None = None
