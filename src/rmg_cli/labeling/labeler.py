@@ -84,7 +84,7 @@ def fit_labeler(
     on_step: Callable[[str], None],
     blocks: np.ndarray | None = None,
 ) -> Labeler:
-    """Fit on all the labels, then once for each fold with that fold's labels hidden throughout."""
+    """Fit once for each fold, with that fold's labels hidden throughout, and then on all labels."""
     given, n_classes = labels.codes, len(labels.classes)
     typos = find_typos(labels.classes, np.bincount(given[given >= 0]))
     typos = typos if n_classes - len(typos) >= 2 else {}
@@ -98,14 +98,8 @@ def fit_labeler(
     partition = Partition.deal(X, y)
     fits = Fits(estimator, X, blocks, partition.fold_of if partition.folds else None)
 
-    on_step(f"Fitting {type(estimator).__name__}")
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        fitted = fits.fit(y)
-        found = fitted.training_probabilities(X)
-    predictor = Predictor.of(fitted, X, y, backend)
-    novelty, known = predictor.novelty(X), np.flatnonzero(y >= 0)
-
+    # The folds come first, so that the model that is kept is never in memory beside theirs.
+    known = np.flatnonzero(y >= 0)
     held_out, tasks = one_hot(y[known], len(learnt)), []
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # said once is enough
         for number, fold in enumerate(partition.folds, 1):
@@ -113,7 +107,16 @@ def fit_labeler(
             seen, hidden = np.where(fold, -1, y), np.flatnonzero(fold)
             held_out[fold[known]], weights = fits.held_out(seen, hidden)
             tasks.append(Task(seen, hidden, weights))
+
+    on_step(f"Fitting {type(estimator).__name__}")
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        fitted = fits.fit(y)
+        found = fitted.training_probabilities(X)
     del fits
+    predictor = Predictor.of(fitted, X, y, backend)
+    novelty = predictor.novelty(X)
+
     quality = None
     if tasks:
         if len(known) < len(y):

@@ -27,9 +27,9 @@ def estimator(params=None, **changes):
 
 def validate(model, X, y, fold_of):
     refits = Refits(model, X, fold_of)
-    refits.fit(y)
     hidden = [fold_of == fold for fold in range(5)]
-    return [refits.held_out(np.where(own, -1, y), np.flatnonzero(own)) for own in hidden]
+    found = [refits.held_out(np.where(own, -1, y), np.flatnonzero(own)) for own in hidden]
+    return [*found, refits.fit(y).label_distributions_]
 
 
 @pytest.mark.parametrize("changes", [{}, {"max_rows": 40}, {"enough_when_nested": 20}])
@@ -48,7 +48,9 @@ def test_shared_work_gives_the_answers_of_a_whole_fit(params):
     model = estimator(params)
     whole = Refits(model, X, fold_of).fit(np.where(fold_of == 3, -1, y))
     expected = whole.label_distributions_[fold_of == 3]
-    np.testing.assert_allclose(validate(model, X, y, fold_of)[3], expected, atol=1e-5)
+    found = validate(model, X, y, fold_of)
+    np.testing.assert_allclose(found[3], expected, atol=1e-5)
+    np.testing.assert_array_equal(found[5], Refits(model, X, fold_of).fit(y).label_distributions_)
 
 
 @pytest.mark.parametrize(("enough", "n_solves"), [(400, 16), (24, 11)])

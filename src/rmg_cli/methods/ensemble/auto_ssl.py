@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import gen_batches
 
 from rmg_cli.arrays.scaled_matrix import ScaledMatrix
 from rmg_cli.kernels.backend import Array, Backend, Matrix
@@ -16,7 +15,7 @@ from rmg_cli.methods.base import SemiSupervisedClassifier, to_probabilities
 from rmg_cli.methods.class_prior import CLASS_PRIOR, resolve_class_prior
 from rmg_cli.methods.docstrings import inherit_docs
 from rmg_cli.methods.ensemble.blend import Blend
-from rmg_cli.methods.ensemble.folds import Folds
+from rmg_cli.methods.ensemble.folds import Folds, row_blocks
 from rmg_cli.methods.ensemble.graph_cut import cut_classes
 from rmg_cli.methods.ensemble.parts import GraphScores, Problem, Structure
 from rmg_cli.methods.ensemble.reuse import ScoreCache
@@ -24,7 +23,6 @@ from rmg_cli.methods.ensemble.settings import Settings
 from rmg_cli.methods.labels import UNLABELLED
 from rmg_cli.methods.parameters import NONE, POSITIVE, Constraint, one_of, random_generator
 
-_CHUNK = 2048  # rows
 _WEIGHTS = Constraint(
     "a dict of weights above 0",
     lambda value: isinstance(value, dict) and all(map(POSITIVE.allows, value.values())),
@@ -187,19 +185,19 @@ class AutoSSL(SemiSupervisedClassifier):
             np.empty((n, len(self.classes_))),
             ScaledMatrix(X, backend, self._scaling),
         )
-        for chunk in gen_batches(len(sample), _CHUNK):
+        for chunk in row_blocks(blend.logits[0]):
             probabilities[sample[chunk]] = blend.sample_probabilities(chunk)
         is_left = problem.labels == UNLABELLED
         is_left[sample] = False
-        left = np.flatnonzero(is_left)
+        left, step = np.flatnonzero(is_left), min(1 + 2**19 // len(self.classes_), 4096)
 
         def fill(start: int, worker: Backend) -> None:
-            rows = left[start : start + _CHUNK]
+            rows = left[start : start + step]
             logits = worker.to_host(self._logits(scaled.rows(rows), worker))
             logits = sum((slope * graph.training[rows] for slope, graph in self._graphs), logits)
             probabilities[rows] = self._link.probabilities(logits)
 
-        list(backend.map(fill, range(0, len(left), _CHUNK)))
+        list(backend.map(fill, range(0, len(left), step)))
         return probabilities
 
     @serial_blas()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, softmax
 
 from rmg_cli.methods.ensemble.class_prior import balancing_bias, judge_class_prior, smoothed_prior
-from rmg_cli.methods.ensemble.folds import Folds, FoldScores
+from rmg_cli.methods.ensemble.folds import Folds, FoldScores, row_blocks
 from rmg_cli.methods.ensemble.settings import Settings
 
 
@@ -48,7 +49,7 @@ class Blend:
     ) -> Self:
         """`prior_weights` is the models' weight before any label is held out, in any unit.
 
-        `cut_rate` measures how badly scores for the sampled rows cut the graph. `known_prior` is
+        `cut_rate` measures how badly classes for the sampled rows cut the graph. `known_prior` is
         the classes' shares of the rows without a label.
         """
         held_out = np.array([each.held_out(folds).T for each in fold_scores], np.float64)
@@ -56,15 +57,17 @@ class Blend:
         del held_out
         slopes = weights[:, None] / [each.deviations for each in fold_scores]  # (models, folds)
         logits = np.zeros((len(folds), *fold_scores[0].by_fold[0].shape), np.float32)
-        for model, fold in np.ndindex(slopes.shape):
-            logits[fold] += np.float32(slopes[model, fold]) * fold_scores[model].by_fold[fold]
+        for each, own in zip(fold_scores, slopes.astype(np.float32), strict=True):
+            for fold, rows in product(range(len(folds)), row_blocks(logits[0])):
+                logits[fold, rows] += own[fold] * each.by_fold[fold][rows]
         unseen = folds.unseen(logits)
 
         if known_prior is None:
             prior = smoothed_prior(folds.counts, settings.concentrations)
             shift = np.log(prior / folds.class_prior).astype(np.float32)
             to_labels = balancing_bias(unseen[0], folds.class_prior)
-            cut_ratio = cut_rate(logits[0] + to_labels) / cut_rate(logits[0])
+            balanced = [(logits[0, rows] + to_labels).argmax(1) for rows in row_blocks(logits[0])]
+            cut_ratio = cut_rate(np.concatenate(balanced)) / cut_rate(logits[0].argmax(axis=1))
             balancing, otherwise = judge_class_prior(logits, unseen, cut_ratio, folds, settings)
             firmness = _firmness(folds, wideness, settings)
             unseen += shift

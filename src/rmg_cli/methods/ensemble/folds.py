@@ -1,16 +1,18 @@
 """Cross-validation inside a fit, on a sample of the rows that does not grow with n."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from sklearn.utils import gen_batches
 
 from rmg_cli.methods.ensemble.settings import Settings
 from rmg_cli.methods.labels import UNLABELLED
 
 _LARGE = 2**23  # scores of one fold
+_POOL = 2**21  # scores of unlabelled rows are enough to measure their mean and variance
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,10 @@ class Folds:
         ranks = np.zeros_like(rows)
         ranks[~is_tested] = _ranks(groups[~is_tested])
         kept = np.ceil(sizes * min(1, settings.max_rows / sizes[1:].sum())).astype(int)
-        kept[0] = settings.max_rows
+        # With very many classes, fewer unlabelled rows leave room for one fold beside fold 0.
+        most_rows = settings.max_fold_scores // (len(sizes) - 1)  # of all folds together
+        left = most_rows // 2 - kept[1:].sum() - is_tested.sum()
+        kept[0] = np.clip(left, settings.max_rows // 6, settings.max_rows)
         sampled = ranks < kept[groups]
         rows, labels, groups, fold = (each[sampled] for each in (rows, labels, groups, outer))
         enough = settings.enough_held_out
@@ -59,8 +64,7 @@ class Folds:
         fold[(groups == 0) | is_alone[groups]] = 0
         numbers = np.unique(np.r_[0, fold], return_inverse=True)[1][1:]
         needed = np.ceil(numbers.max() * enough / kept[1:].sum())
-        affordable = settings.max_fold_scores // (len(rows) * (len(sizes) - 1)) - 1
-        numbers[numbers > max(min(needed, affordable), 1)] = 0
+        numbers[numbers > max(min(needed, most_rows // len(rows) - 1), 1)] = 0
         return cls(rows, labels, numbers)
 
     def __len__(self) -> int:
@@ -107,7 +111,8 @@ class Folds:
 
     def unseen(self, by_fold: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         """For each fold, scores of rows that were not fitted to their own label."""
-        free, held_out = np.flatnonzero(self.labels == UNLABELLED), self.out_of_fold(by_fold)
+        held_out = self.out_of_fold(by_fold)
+        free = np.flatnonzero(self.labels == UNLABELLED)[: _POOL // held_out.shape[1] + 2]
         if len(free) + len(held_out) < 2:
             return np.array(by_fold, np.float32)
         pool = np.empty((len(self), len(free) + len(held_out), held_out.shape[1]), np.float32)
@@ -137,6 +142,11 @@ def centred(scores: np.ndarray) -> np.ndarray:
     """A fold's scores less each row's mean. Very many are kept in half precision."""
     kept = np.empty(scores.shape, np.float16 if scores.size > _LARGE else np.float32)
     return np.subtract(scores, scores.mean(axis=1, keepdims=True), out=kept)
+
+
+def row_blocks(scores: np.ndarray) -> Iterator[slice]:
+    """Slices of the rows, so that work on the scores makes no large temporary array."""
+    return gen_batches(len(scores), 1 + 2**18 // scores.shape[1])
 
 
 def _nearest_first(folds: np.ndarray, tested: int) -> np.ndarray:

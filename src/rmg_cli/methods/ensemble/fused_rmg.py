@@ -84,7 +84,7 @@ class FusedRMG(SemiSupervisedClassifier):
         assert scores is not None
         fold_scores = FoldScores.measure(by_fold, folds)
         blend = Blend.fit(
-            [fold_scores], np.ones(1), folds, partial(cut_rate, graph, folds.rows), settings
+            [fold_scores], np.ones(1), folds, partial(cut_rate, graph, folds), settings
         )
         self._index = graph.index
         self.choices_ = {"balancing": round(blend.balancing, 2)}

@@ -16,7 +16,7 @@ from rmg_cli.graphs.fusion import FusedGraph
 from rmg_cli.graphs.neighbours import NeighbourIndex
 from rmg_cli.kernels.backend import Array, Backend, Matrix
 from rmg_cli.methods.ensemble.blend import Blend
-from rmg_cli.methods.ensemble.folds import Folds, FoldScores, centred
+from rmg_cli.methods.ensemble.folds import Folds, FoldScores, centred, row_blocks
 from rmg_cli.methods.ensemble.forest import Forest
 from rmg_cli.methods.ensemble.graph_cut import is_continuous, with_plain_edges
 from rmg_cli.methods.ensemble.kernel_ridge import KernelRidge
@@ -121,7 +121,7 @@ class Problem:
             fold_scores,
             np.array(prior_weights),
             self.folds,
-            partial(cut_rate, self.structure.graph, self.folds.rows),
+            partial(cut_rate, self.structure.graph, self.folds),
             self.settings,
             wideness=self.wideness,
             known_prior=self._prior_of_unlabelled(),
@@ -173,16 +173,16 @@ class Problem:
         reusable: Iterable[int],
     ) -> FittedPart:
         cache, model, scores = self.cache, None, dict[int, np.ndarray]()
-        keys = {fold: (self._part, self._keys[fold]) for fold in reusable} if cache else {}
-        if self.needs_models:
-            keys.pop(0, None)
         if cache:
-            scores = cache.take(keys)
+            keys = {fold: (self._part, self._keys[fold]) for fold in reusable}
+            scores = cache.take(
+                {fold: keys[fold] for fold in keys if fold or not self.needs_models}
+            )
         if missing := [fold for fold in self.every_fold if fold not in scores]:
             model, by_fold = fit_many(missing)
             scores |= zip(missing, by_fold, strict=True)
         if cache:
-            cache.offer({keys[fold]: scores[fold] for fold in missing if fold and fold in keys})
+            cache.offer({keys[fold]: scores[fold] for fold in missing if fold in keys})
         by_fold = [scores[fold] for fold in self.every_fold]
         return FittedPart(model, FoldScores.measure(by_fold, self.folds))
 
@@ -197,7 +197,7 @@ def _graph(problem: Problem) -> FittedPart:
     part = problem.propagate(graph)
     # The cleaner the graph's cut, the more it is believed. Two clean parts are often mere luck.
     by_chance = 1 - folds.class_prior @ folds.class_prior
-    cut = cut_rate(graph, folds.rows, problem.blend(part).logits[0]) / by_chance
+    cut = cut_rate(graph, folds, problem.blend(part).logits[0].argmax(axis=1)) / by_chance
     power = min(len(folds.counts) - 1, 3)
     return part._replace(prior_weight=0.5 + (settings.fair_cut / cut) ** power)
 
@@ -253,8 +253,8 @@ def _trees(problem: Problem, *, greed: float, n_cuts: int) -> FittedPart | None:
 def _mixture(problem: Problem) -> FittedPart:
     mixture, seen = problem.components.mixture, problem.folds.seen
     start = problem.blend(*problem.fitted.values()).logits
-    for logits in start:
-        logits[:] = softmax(logits, axis=1)
+    for rows in row_blocks(start[0]):
+        start[:, rows] = softmax(start[:, rows], axis=2)
     # With one label a class, the start is too poor to stay near.
     freedom = problem.wideness if len(problem.folds) > 1 else 1
     n_steps = round(np.interp(freedom, (0, 1), problem.settings.em_steps))

@@ -12,7 +12,7 @@ from rmg_cli.kernels.backend import Backend
 from rmg_cli.methods.ensemble.folds import Folds, centred
 from rmg_cli.methods.ensemble.settings import Settings
 
-_BLOCK = 32  # right-hand sides in one solve, or a multiple of this on a small graph
+_BLOCK = 16  # right-hand sides in one solve, or a multiple of this on a small graph
 _ENTRIES = 2**20  # of those right-hand sides
 
 
@@ -59,10 +59,10 @@ def _chances(graph: FusedGraph, labels: np.ndarray, tol: float, backend: Backend
     return scores
 
 
-def cut_rate(graph: FusedGraph, rows: np.ndarray, scores: np.ndarray) -> float:
-    """How often near ones among `rows` get different classes, as a mean over the classes."""
-    classes, c = np.full(len(graph.nearest), -1), scores.shape[1]
-    classes[graph.nodes[rows]] = scores.argmax(axis=1)
+def cut_rate(graph: FusedGraph, folds: Folds, predicted: np.ndarray) -> float:
+    """How often near rows of the sample get different classes, as a mean over the classes."""
+    classes, c = np.full(len(graph.nearest), -1), len(folds.counts)
+    classes[graph.nodes[folds.rows]] = predicted
     own, others = np.broadcast_arrays(classes[:, None], classes[graph.nearest])
     both = (own >= 0) & (others >= 0)
     pairs, cut = (np.bincount(own[which], minlength=c) for which in (both, both & (own != others)))

@@ -10,7 +10,8 @@ from hashlib import sha256
 
 import numpy as np
 
-_MOST_BYTES = 200e6
+_MOST_BYTES = 150e6
+_LARGEST = _MOST_BYTES / 10  # a fit with larger scores has no memory to spare
 
 
 class ScoreCache:
@@ -28,5 +29,6 @@ class ScoreCache:
 
     def offer(self, scores: Mapping[Hashable, np.ndarray]) -> None:
         for key, own in scores.items():
-            if own.nbytes + sum(held.nbytes for held in self._scores.values()) <= _MOST_BYTES:
+            used = sum(held.nbytes for held in self._scores.values())
+            if own.nbytes <= min(_MOST_BYTES - used, _LARGEST):
                 self._scores[key] = own
