@@ -95,7 +95,7 @@ def fit_labeler(
     # The file's order must break no ties.
     order = np.random.default_rng(options.seed).permutation(len(X))
     X, y = X[order], np.where(np.isin(given, learnt), np.searchsorted(learnt, given), -1)[order]
-    partition = Partition.deal(X, y)
+    partition = Partition.deal(hashes[order], y)
     fits = Fits(estimator, X, blocks, partition.fold_of if partition.folds else None)
 
     # The folds come first, so that the model that is kept is never in memory beside theirs.

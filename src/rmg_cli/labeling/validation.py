@@ -13,7 +13,6 @@ from sklearn.linear_model import LogisticRegression
 from rmg_cli.arrays.blocks import BlockWeights
 from rmg_cli.kernels import get_backend, thread_count
 from rmg_cli.kernels.backend import Backend
-from rmg_cli.kernels.row_hashes import row_hashes
 from rmg_cli.kernels.serial_blas import serial_blas
 
 FOLDS = 5
@@ -29,8 +28,8 @@ class Partition:
     is_copy: np.ndarray  # of another labelled row, with which it is hidden; it is not counted
 
     @classmethod
-    def deal(cls, X: np.ndarray, y: np.ndarray) -> Self:
-        first = _first_copies(X, y)
+    def deal(cls, hashes: np.ndarray, y: np.ndarray) -> Self:
+        first = _first_copies(hashes, y)
         is_copy = first != np.arange(len(y))
         y, fold_of = np.where(is_copy, -1, y), np.full(len(y), -1)
         sizes = np.bincount(y[y >= 0])
@@ -82,13 +81,13 @@ def is_clearly_better(right: np.ndarray, rival_right: np.ndarray) -> bool:
     return wins > losses and binomtest(wins, wins + losses).pvalue < 0.05
 
 
-def _first_copies(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _first_copies(hashes: np.ndarray, y: np.ndarray) -> np.ndarray:
     """For each row, the first labelled row of which it is a copy; otherwise its own position.
 
     A hidden row would be answered by its copy, a help that the rows to fill in do not have. Where
     an unlabelled row is the same too, as is usual with few and coarse columns, the help is real.
     """
-    keys = row_hashes(X, np.arange(len(y))).view(np.int64)
+    keys = hashes.view(np.int64)
     rows = np.flatnonzero(~np.isin(keys, keys[y < 0]))
     pairs = np.c_[keys[rows], y[rows]]
     _, firsts, group = np.unique(pairs, axis=0, return_index=True, return_inverse=True)

@@ -20,11 +20,12 @@ class Small(AutoSSL):
     settings = Settings(
         max_fold_scores=2000 * CLASSES, max_rows=1000, max_centres=200, n_graphs=4, max_anchors=100,
         n_trees=8, n_fold_trees=4, relevance_outputs=8, relevance_probes=32,
+        max_cut_scores=1000 * CLASSES,
     )  # fmt: skip
 
 
 def fit(X, y):
-    return Small(random_state=0, n_jobs=1).fit(X, y).transduction_
+    return Small(class_prior="uniform", random_state=0, n_jobs=1).fit(X, y).transduction_
 
 
 def label(X, y):

@@ -32,7 +32,9 @@ def validate(model, X, y, fold_of):
     return [*found, refits.fit(y).label_distributions_]
 
 
-@pytest.mark.parametrize("changes", [{}, {"max_rows": 40}, {"enough_when_nested": 20}])
+@pytest.mark.parametrize(
+    "changes", [{}, {"max_rows": 40}, {"enough_when_nested": 20}, {"max_fold_scores": 1500}]
+)
 @pytest.mark.parametrize("fold", [0, 4])
 def test_a_folds_answers_do_not_depend_on_its_own_labels(changes, fold):
     X, y, fold_of = problem()

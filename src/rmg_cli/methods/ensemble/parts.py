@@ -105,7 +105,10 @@ class Problem:
 
     @cached_property
     def may_cut(self) -> bool:
-        return self.known_prior is not None and is_continuous(self.backend.to_host(self.rows))
+        if self.known_prior is None:
+            return False
+        is_small = len(self.labels) * len(self.known_prior) <= self.settings.max_cut_scores
+        return is_small and is_continuous(self.backend.to_host(self.rows))
 
     @property
     def every_fold(self) -> range:
@@ -231,6 +234,9 @@ def _trees(problem: Problem, *, greed: float, n_cuts: int) -> FittedPart | None:
         return None
     rows = np.asfortranarray(problem.backend.to_host(problem.rows))
     d, seeds = rows.shape[1], problem.seeds()
+    # With many labels, a fit that only estimates the accuracy makes do with a fold's forest.
+    is_rough = not problem.needs_models and folds.counts.sum() > settings.enough_when_nested
+    small = problem.every_fold[0 if is_rough else 1 :]
 
     def fit(fold: int, worker: Backend) -> tuple[Forest, Array]:
         labels = folds.seen(fold)
@@ -239,14 +245,14 @@ def _trees(problem: Problem, *, greed: float, n_cuts: int) -> FittedPart | None:
             rows[known],
             labels[known],
             np.random.default_rng(seeds[fold]),
-            n_trees=settings.n_fold_trees if fold else settings.n_trees,
+            n_trees=settings.n_fold_trees if fold in small else settings.n_trees,
             n_columns=max(int(min(greed * d**0.5, d / 2)), 1),
             n_cuts=n_cuts,
             max_rows=settings.max_tree_rows,
         )
         return forest, worker.asarray(forest.log_votes(rows))
 
-    part = problem.cross_validate(fit, problem.every_fold[1:])  # fold 0 has more trees
+    part = problem.cross_validate(fit, reusable=small)
     return part._replace(prior_weight=settings.forest_weight * (1 - problem.wideness))
 
 

@@ -63,7 +63,8 @@ def cut_rate(graph: FusedGraph, folds: Folds, predicted: np.ndarray) -> float:
     """How often near rows of the sample get different classes, as a mean over the classes."""
     classes, c = np.full(len(graph.nearest), -1), len(folds.counts)
     classes[graph.nodes[folds.rows]] = predicted
-    own, others = np.broadcast_arrays(classes[:, None], classes[graph.nearest])
-    both = (own >= 0) & (others >= 0)
+    nodes = np.flatnonzero(classes >= 0)
+    own, others = np.broadcast_arrays(classes[nodes, None], classes[graph.nearest[nodes]])
+    both = others >= 0
     pairs, cut = (np.bincount(own[which], minlength=c) for which in (both, both & (own != others)))
     return float(np.mean((cut + 1) / (pairs + 1)))

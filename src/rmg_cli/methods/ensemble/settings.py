@@ -69,6 +69,7 @@ class Settings(FusionSettings):
     cut_neighbours: int = 10
     plain_edge_weight: float = 0.3  # of the plain neighbour graph's edges, against the fused ones
     max_moved: float = 0.6  # times the graph's weight: the fraction of the rows that may move
+    max_cut_scores: int = 15_000_000  # rows × classes; a cut holds about ten arrays of this size
 
     # The doubt that is mixed into the probabilities
     log_odds_of_noise: float = -1.0  # that the models know nothing, before the evidence
