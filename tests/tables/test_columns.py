@@ -3,12 +3,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.datasets import load_breast_cancer
 
 from rmg_cli import LLGC, TableEncoder
 from rmg_cli.datasets import load_file, scale
 from rmg_cli.errors import InputError
+from rmg_cli.tables.columns.numerals import NumberFormat, parse_numbers
 from rmg_cli.tables.options import FileOptions
 from rmg_cli.tables.read.formats import read_table
 
@@ -265,3 +267,15 @@ def test_irrelevant_categories_and_outliers_cost_under_two_points(load):
     assert best > 0.92
     assert accuracy(load(dirty, "target").X) > best - 0.02
     assert accuracy(scale(load(dirty, "target", robust=False).X, "minmax")) < best - 0.1
+
+
+@pytest.mark.parametrize("decimal", ".,")
+def test_a_column_of_numerals_is_read_as_each_cell_alone_is(decimal):
+    rng, form = np.random.default_rng(0), NumberFormat(decimal, {"kg": 1.0})
+    pieces = [*"0012579.,.,-$€e (<²", "000", "345", ")", "%)", " kg"]
+    cells = ["".join(rng.choice(pieces, rng.integers(1, 7))) for _ in range(10_000)]
+    factors = {"": 1, "%": 0.01, "kg": 1}
+    alone = np.array([n * factors.get(suffix, np.nan) for suffix, n in map(form.split, cells)])
+    values = parse_numbers(pa.chunked_array([cells]), form).values
+    np.testing.assert_array_equal(values, np.where(np.isinf(alone), np.nan, alone))
+    assert np.isfinite(values).sum() > 2000

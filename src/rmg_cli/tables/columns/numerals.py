@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 from unicodedata import normalize
 
 import numpy as np
@@ -26,6 +26,7 @@ _USUAL_GAPS = pa.array(
     ["?", "NA", "N/A", "n/a", "#N/A", "NULL", "null", ".", "-", " "]
 )  # for speed
 _STARTS_WITH_A_WORD = re.compile(r"[^\W\d_]{4}")  # longer than a currency's code
+_TO_ONES = str.maketrans("23456789", 8 * "1")
 _SAMPLE_CELLS, _FIRST_CELLS = 20_000, 100
 
 
@@ -97,7 +98,7 @@ def find_decimal(
     if sep != ";" and usual != "," and not any("," in cell for cell in cells):
         return "."
     votes, doubtful = {".": 0, ",": 0}, None
-    for cell in cells:
+    for cell in (cell for cell in cells if not _STARTS_WITH_A_WORD.match(cell)):
         readings = {mark: to_number(split_suffix(cell)[0], mark) for mark in votes}
         marks = [mark for mark, number in readings.items() if number is not None]
         if len(marks) == 1:
@@ -143,18 +144,16 @@ def _from_text(
 
     encoded = text.combine_chunks().dictionary_encode(null_encoding="encode")
     spellings, indices = encoded.dictionary, np.asarray(encoded.indices)
-    plain = _tidied(spellings, decimal)
-    plain = pc.if_else(pc.match_substring_regex(plain, _PLAIN), plain, "inf")
-    values = np.array(pc.cast(plain, pa.float64()))
+    values = _plain(_tidied(spellings, decimal), "inf")
     is_odd = np.isinf(values)
-    odd = spellings.filter(is_odd).to_pylist()
+    odd = _OddCells.of(spellings.filter(is_odd))
     if fit:
-        n_bounds = np.bincount(indices)[is_odd] @ [bool(_BOUND.search(cell)) for cell in odd]
+        is_bound = np.array([bool(_BOUND.search(shape)) for shape in odd.shapes], bool)
+        n_bounds = np.bincount(indices)[is_odd] @ is_bound[odd.shape_of]
         # Among few values, ">3" is a category beside 3, unless it is rare.
         form = replace(form, has_bounds=n_bounds <= len(text) / 20 or len(np.unique(values)) > 20)
-    parts = [form.split(cell) for cell in odd]
     suffixes = np.full(len(values), "", object)
-    suffixes[is_odd], values[is_odd] = [s for s, _ in parts], [number for _, number in parts]
+    suffixes[is_odd], values[is_odd] = odd.split(form)
     values, has_suffix = values[indices], (suffixes != "")[indices]
     suffixes, numbers = suffixes[indices[has_suffix]].tolist(), values[has_suffix]
     if fit:
@@ -165,6 +164,46 @@ def _from_text(
     values *= factors.get("", 1)
     values[has_suffix] = np.where(np.isnan(scaled), np.inf, scaled)
     return values, form
+
+
+class _OddCells(NamedTuple):
+    """Cells that are no plain numbers. Those of one shape, such as $1,101, are read alike."""
+
+    cells: pa.Array
+    shapes: list[str]  # with 1 for each digit but 0
+    shape_of: np.ndarray
+
+    @classmethod
+    def of(cls, cells: pa.Array) -> Self:
+        shapes = pa.array([cell.translate(_TO_ONES) for cell in cells.to_pylist()], pa.string())
+        encoded = shapes.dictionary_encode()
+        return cls(cells, encoded.dictionary.to_pylist(), np.asarray(encoded.indices))
+
+    def split(self, form: NumberFormat) -> tuple[np.ndarray, np.ndarray]:
+        """`form.split` for each cell: the suffixes, and the numbers."""
+        parts = [form.split(shape) for shape in self.shapes]
+        suffixes, numbers = np.array([s for s, _ in parts], object), np.array([n for _, n in parts])
+        is_number = np.isfinite(numbers)
+        # Most shapes' digits spell their number, but not those with an exponent.
+        is_spelt = abs(numbers) == _digits(pa.array(self.shapes, pa.string()), form.decimal)
+        values, quick = numbers[self.shape_of], (is_number & is_spelt)[self.shape_of]
+        values[quick] = np.copysign(_digits(self.cells.filter(quick), form.decimal), values[quick])
+        slow = (is_number & ~is_spelt)[self.shape_of]
+        values[slow] = [form.split(cell)[1] for cell in self.cells.filter(slow).to_pylist()]
+        return suffixes[self.shape_of], values
+
+
+def _digits(text: pa.Array, decimal: str) -> np.ndarray:
+    """The number that each cell's digits and decimal mark spell, or NaN."""
+    return _plain(
+        _with_point(pc.replace_substring_regex(text, f"[^0-9{decimal}]+", ""), decimal), "nan"
+    )
+
+
+def _plain(text: pa.Array, otherwise: str) -> np.ndarray:
+    return np.array(
+        pc.if_else(pc.match_substring_regex(text, _PLAIN), text, otherwise).cast(pa.float64())
+    )
 
 
 def _with_point(text: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
