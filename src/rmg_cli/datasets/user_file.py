@@ -10,7 +10,6 @@ from rmg_cli.datasets.dataset import Dataset, digest_of, from_arrays
 from rmg_cli.datasets.download import sha256_of
 from rmg_cli.errors import InputError
 from rmg_cli.tables.columns.matrix_gaps import fill_gaps
-from rmg_cli.tables.embeddings import with_embeddings
 from rmg_cli.tables.encoded import blocks_of, encode_table, refitter
 from rmg_cli.tables.labels import spell
 from rmg_cli.tables.matrix import Matrix, as_matrix
@@ -47,9 +46,7 @@ def from_table(
     table = encode_table(raw, options, scale=robust, for_experiment=True, device=device)
     y, classes, _ = table.labels
     checksums = {"arrays": digest_of(table.X, y)}
-    if options.embeddings is not None:
-        raw = with_embeddings(raw, options.embeddings)
-    blocks, refit = blocks_of(table.encoder), refitter(raw.cells, table.encoder)
+    blocks, refit = blocks_of(table.encoder), refitter(table.cells, table.encoder)
     return Dataset(
         name, table.X, y, classes, checksums, robust, (*table.describe(),), blocks, refit
     )

@@ -30,6 +30,7 @@ class EncodedTable:
     encoder: TableEncoder
     decimal: str
     notes: list[str]
+    cells: pa.Table | None  # with any embeddings; kept only for an experiment
 
     def describe(self) -> list[str]:
         columns, lines = self.encoder.columns_, []
@@ -89,7 +90,7 @@ def encode_table(
                 f"{problem} If that is the target renamed, pass {drop}; if not, {keep}"
             )
         notes.append(f"{problem} If that is the target renamed, pass {drop}")
-    return EncodedTable(X, labels, encoder, decimal, notes)
+    return EncodedTable(X, labels, encoder, decimal, notes, table.cells if for_experiment else None)
 
 
 def encode_new_rows(

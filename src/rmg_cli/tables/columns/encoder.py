@@ -31,7 +31,7 @@ from rmg_cli.tables.names import listing, shown
 
 _Encoder = NumericEncoder | CategoryEncoder | TextEncoder | VectorEncoder
 _BLOCK_TYPES = ColumnType.TEXT, ColumnType.EMBEDDING
-_GROUP_COLUMNS = 16  # are stored together, to fill a line of the processor's cache
+_GROUP_WIDTH = 16  # features that are stored together, to fill a line of the processor's cache
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -280,15 +280,18 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         check_limit(n_rows * sum(widths), MAX_CELLS, "cells once encoded", "--drop some")
         features = np.empty((n_rows, sum(widths)), np.float32 if self.scale else np.float64)
         columns, edges = [*self._encoders], np.r_[0, np.cumsum(widths)]
+        is_wide = np.array(widths) >= _GROUP_WIDTH
+        firsts = np.flatnonzero(np.diff(edges[:-1] // _GROUP_WIDTH, prepend=-1) | is_wide).tolist()
+        groups = dict(zip(firsts, [*firsts[1:], len(columns)], strict=True))
 
         def fill(first: int) -> None:
-            group = columns[first : first + _GROUP_COLUMNS]
-            span = slice(edges[first], edges[first + len(group)])
-            encoded = [self._encoders[i].encode(values.pop(i)) for i in group]
-            features[:, span] = np.vstack(encoded, dtype=features.dtype).T
+            encoded = [
+                self._encoders[i].encode(values.pop(i)) for i in columns[first : groups[first]]
+            ]
+            rows = encoded[0] if is_wide[first] else np.vstack(encoded, dtype=features.dtype)
+            features[:, edges[first] : edges[groups[first]]] = rows.T
 
-        # A sentence model has threads of its own.
-        for_each_column(fill, range(0, len(columns), _GROUP_COLUMNS), 0 if self.embed else n_rows)
+        for_each_column(fill, groups, 0 if self.embed else n_rows)  # A model has its own threads.
         return features
 
 

@@ -2,6 +2,8 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
+from math import prod
 
 import numpy as np
 import pyarrow as pa
@@ -66,14 +68,17 @@ def holds_vectors(cells: pa.ChunkedArray) -> bool:
 
 def parse_vectors(column: Column) -> np.ndarray:
     """The lists as the rows of a matrix."""
-    batches, width = [], 0
+    vectors = np.empty((0, 0), np.float32)
     for start in range(0, len(column.rows), _BATCH_CELLS):
         span = slice(start, start + _BATCH_CELLS)
         batch = Column(column.name, column.cells[span], column.rows[span])
-        batches.append(_parse_batch(batch, width))
-        width = batches[0].shape[1]
-        check_limit(len(column.rows) * width, MAX_CELLS, f"numbers in column {shown(column.name)}")
-    return np.concatenate(batches)
+        parsed = _parse_batch(batch, vectors.shape[1])
+        if not start:
+            shape = len(column.rows), parsed.shape[1]
+            check_limit(prod(shape), MAX_CELLS, f"numbers in column {shown(column.name)}")
+            vectors = np.empty(shape, np.float32)
+        vectors[span] = parsed
+    return vectors
 
 
 def _parse_batch(column: Column, width: int) -> np.ndarray:
@@ -86,18 +91,23 @@ def _parse_batch(column: Column, width: int) -> np.ndarray:
     cells = column.cells.combine_chunks()
     lists = cells if _is_list(cells.type) else _split(as_text(column.cells).combine_chunks())
     lengths, flat = np.asarray(pc.list_value_length(lists).fill_null(0)), lists.flatten()
-    row_of = np.repeat(np.arange(len(lengths)), lengths)
+    row_of = partial(np.searchsorted, np.cumsum(lengths), side="right")
     if not _is_list(cells.type):
         if (cut := pc.index(flat, "...").as_py()) >= 0:
-            raise refuse(row_of[cut], "was cut short with ... when it was saved; save whole lists")
+            raise refuse(
+                int(row_of(cut)), "was cut short with ... when it was saved; save whole lists"
+            )
         is_number = pc.match_substring_regex(flat, f"^{_NUMBER}$", ignore_case=True)
         flat = pc.if_else(is_number, flat, None)
+    precision = pa.float32() if flat.type == pa.float32() else pa.float64()
     with np.errstate(over="ignore"):
-        numbers = flat.cast(pa.float64(), safe=False).to_numpy(False).astype(np.float32)
+        numbers = flat.cast(precision, safe=False).to_numpy(False).astype(np.float32, copy=False)
     if not lengths.all():
         raise refuse(int(lengths.argmin()), "has none")
     if not (is_finite := np.isfinite(numbers)).all():
-        raise refuse(row_of[is_finite.argmin()], "has a gap, or something that is not a number")
+        raise refuse(
+            int(row_of(is_finite.argmin())), "has a gap, or something that is not a number"
+        )
     width = width or int(np.bincount(lengths).argmax())
     if (odd := np.flatnonzero(lengths != width)).size:
         raise refuse(odd[0], f"has {lengths[odd[0]]:,} numbers, where others have {width:,}")
