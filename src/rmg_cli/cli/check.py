@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from rmg_cli.cli.startup import importing
+
 
 @click.command()
 @click.argument("configs", nargs=-1)
@@ -25,8 +27,9 @@ def check(configs: tuple[str, ...], reference: Path, update: bool) -> None:
     A cell fails if it is missing, or if its mean accuracy moved by more than
     one point (on small data sets, two rows a run). Timings never fail.
     """
-    from rmg_cli.cli.printing import print_table
-    from rmg_cli.report.regression import check_config, configs_to_check, update_reference
+    with importing():
+        from rmg_cli.cli.printing import print_table
+        from rmg_cli.report.regression import check_config, configs_to_check, update_reference
 
     all_passed = True
     for config in configs_to_check(list(configs), reference):

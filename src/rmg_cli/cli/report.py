@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from rmg_cli.cli.startup import importing
+
 
 @click.command()
 @click.argument("folders", nargs=-1, required=True, type=Path)
@@ -22,9 +24,10 @@ def report(folders: tuple[Path, ...], out: Path | None, presentation: str | None
 
     FOLDERS are result folders, or a folder that holds them.
     """
-    from rmg_cli.cli.printing import print_results, print_table
-    from rmg_cli.experiment.config.load import load_presentation
-    from rmg_cli.report.page import result_folders, write_report
+    with importing():
+        from rmg_cli.cli.printing import print_results, print_table
+        from rmg_cli.experiment.config.load import load_presentation
+        from rmg_cli.report.page import result_folders, write_report
 
     page = out or (folders[0] if len(folders) == 1 else Path("results"))
     if page.suffix.lower() not in (".html", ".htm"):

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from rmg_cli.cli.startup import importing
+
 EXPERIMENTS = [
     *("table2", "table3", "table3_unit", "table4", "figure2", "figure3", "table5"),
     *("dense_graph", "reverse_prediction", "beyond", "tables", "text"),
@@ -23,10 +25,11 @@ EXPERIMENTS = [
 @click.option("--fresh", is_flag=True, help="Ignore stored trials.")
 def reproduce(out: Path, fresh: bool) -> None:
     """Redo the paper's tables and figures, and more, on one page."""
-    from rmg_cli.api.run import run
-    from rmg_cli.cli.printing import print_results
-    from rmg_cli.experiment.config.load import load_config
-    from rmg_cli.report.page import write_report
+    with importing():
+        from rmg_cli.api.run import run
+        from rmg_cli.cli.printing import print_results
+        from rmg_cli.experiment.config.load import load_config
+        from rmg_cli.report.page import write_report
 
     configs, incomplete = [load_config(name) for name in EXPERIMENTS], []
     for at, config in enumerate(configs, 1):

@@ -76,7 +76,8 @@ def _extended(sheet: SheetXml, new_cells: dict[int, dict[int, Any]]) -> Iterator
     for row in sheet.rows():
         if values := new_cells.pop(row.number, None):
             new = {
-                i: sheet.tag(_cell(row.number, i, value).encode()) for i, value in values.items()
+                i: sheet.tag(_cell(f"{xl_col_to_name(i)}{row.number}", value).encode())
+                for i, value in values.items()
             }
             is_after = sheet.width(row.content) <= min(new)  # so the row need not be parsed
             cells = ({-1: row.content} if is_after else sheet.cells(row.content)) | new
@@ -103,8 +104,10 @@ def write_workbook(out: Path, table: pa.Table) -> None:
 
 def _filled(sheet: SheetXml, table: pa.Table) -> Iterator[bytes]:
     yield _with_dimension(sheet.xml[: sheet.start], table.num_rows + 1, table.num_columns)
+    letters = [*map(xl_col_to_name, range(table.num_columns))]
     for number, row in enumerate(header_and_rows(table), 1):
-        cells = "".join([_cell(number, i, value) for i, value in enumerate(row)])
+        digits = str(number)
+        cells = "".join(map(_cell, [letter + digits for letter in letters], row))
         yield f'<row r="{number}">{cells}</row>'.encode()
     yield sheet.xml[sheet.end :]
 
@@ -115,12 +118,13 @@ def _with_dimension(start: bytes, rows: int, columns: int) -> bytes:
     return re.sub(rb"""dimension\s+ref=["'][^"']*["']""", declared, start)
 
 
-def _cell(row: int, column: int, value: Any) -> str:
-    start = f'<c r="{xl_col_to_name(column)}{row}"'
+def _cell(address: str, value: Any) -> str:
+    start = f'<c r="{address}"'
+    if isinstance(value, float) and math.isfinite(value):
+        return f"{start}><v>{value}</v></c>"
     if isinstance(value, bool):
         return f'{start} t="b"><v>{value:d}</v></c>'
-    is_exact = isinstance(value, int | Decimal) and len(str(value).lstrip("-")) <= 15
-    if is_exact or (isinstance(value, float) and math.isfinite(value)):
+    if isinstance(value, (int, Decimal)) and len(str(value).lstrip("-")) <= 15:
         return f"{start}><v>{value}</v></c>"
     if value is None or value == "" or value != value:
         return f"{start}/>"
