@@ -32,3 +32,18 @@ def test_the_graph_is_symmetric_and_sparse_with_one_node_for_duplicates():
     assert W.shape == (200, 200) and W.nnz <= 2 * 6 * 200
     assert abs(W - W.T).max() == 0 and not W.diagonal().any()
     np.testing.assert_array_equal(graph.nodes[200:], graph.nodes[:50])
+
+
+def test_many_rows_give_nearly_the_graph_that_an_exact_search_does():
+    X = np.random.default_rng(0).normal(size=(3300, 4))
+    X = np.r_[X, X[:50]]
+
+    def edges(exact_rows):
+        settings = FusionSettings(n_graphs=5, exact_rows=exact_rows)
+        graph = FusedGraph.build(X, settings, np.random.default_rng(0), get_backend())
+        values = graph.index.average(X[:50] + 1e-3, X, get_backend())
+        return graph.weights[graph.nodes][:, graph.nodes], values
+
+    (near, near_values), (exact, exact_values) = edges(0), edges(10_000)
+    assert abs(near - exact).sum() < 0.1 * exact.sum()
+    np.testing.assert_allclose(near_values, exact_values, atol=0.05)

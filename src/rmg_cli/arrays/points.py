@@ -7,7 +7,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from rmg_cli.kernels.backend import Array, Backend, Neighbours, StackedCsr
+from rmg_cli.kernels.backend import Array, Backend, Matrix, Neighbours, StackedCsr
 
 Targets: TypeAlias = Any  # an array (B, w, m) for dense points; `SparseTargets` for sparse ones
 
@@ -181,6 +181,14 @@ class SparsePoints:
 
 
 Points: TypeAlias = DensePoints | SparsePoints
+
+
+def points_of(rows: Matrix, backend: Backend) -> Points:
+    """Rows that are already scaled, as points."""
+    if sparse.issparse(rows):
+        return SparsePoints(backend, rows)
+    columns = backend.xp.arange(rows.shape[1], dtype=np.int32)[None]
+    return DensePoints(backend, backend.asarray(rows.T), columns)
 
 
 def _expand(products: Array, row_norms: Array, column_norms: Array, xp: Any) -> Array:

@@ -15,17 +15,21 @@ def principal_axes(
     X: Matrix, scaling: Scaling, n_axes: int, rng: np.random.Generator
 ) -> tuple[Scaling, Matrix]:
     """`scaling` standardised, and the axes (d, p), widest first; sparse if the rows stay so."""
-
-    def leading(part: Matrix) -> np.ndarray:
-        count, seed = min(n_axes, *part.shape), rng.integers(2**31)
-        _, singular_values, axes = randomized_svd(part, count, n_iter=1, random_state=seed)
-        return axes[singular_values >= 1e-4 * singular_values[0]].T.copy()
-
     sample = scaling.in_form(X[rng.permutation(X.shape[0])[:_SAMPLE]])
     scaling = scaling.standardised(sample)
-    rows = scaling.clipped(sample).astype(np.float32)
-    if not scaling.sparse:
-        return scaling, leading(rows)
+    return scaling, leading_axes(scaling.clipped(sample).astype(np.float32), n_axes, rng)
+
+
+def leading_axes(rows: Matrix, n_axes: int, rng: np.random.Generator) -> Matrix:
+    """The directions (d, p) in which `rows` reach farthest from the origin."""
+    if not sparse.issparse(rows):
+        return _singular_vectors(rows, n_axes, rng)
     used = np.argsort(-rows.power(2).sum(axis=0), kind="stable")[:_SPARSE_COLUMNS]
     choice = sparse.eye_array(rows.shape[1], dtype=np.float32, format="csc")[:, used].tocsr()
-    return scaling, choice @ sparse.csr_array(leading(rows @ choice))
+    return choice @ sparse.csr_array(_singular_vectors(rows @ choice, n_axes, rng))
+
+
+def _singular_vectors(rows: Matrix, n_axes: int, rng: np.random.Generator) -> np.ndarray:
+    count, seed = min(n_axes, *rows.shape), rng.integers(2**31)
+    _, singular_values, axes = randomized_svd(rows, count, n_iter=1, random_state=seed)
+    return axes[singular_values >= 1e-4 * singular_values[0]].T.copy()

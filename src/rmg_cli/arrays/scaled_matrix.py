@@ -9,8 +9,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import gen_batches
 
-from rmg_cli.arrays.points import DensePoints, Points, SparsePoints
+from rmg_cli.arrays.points import Points, SparsePoints, points_of
 from rmg_cli.arrays.scaling import Scaling, squared_norms
+from rmg_cli.kernels import get_backend
 from rmg_cli.kernels.backend import Array, Backend, Matrix, Result
 
 Where: TypeAlias = Any  # a slice of the rows, or their indices on the device
@@ -58,7 +59,21 @@ class ScaledMatrix:
                 values[:, rows] = backend.to_points(X[rows].toarray(), *how)
         else:
             values = backend.to_points(X, *how)
-        return DensePoints(backend, values, backend.xp.arange(len(values), dtype=np.int32)[None])
+        return points_of(values.T, backend)
+
+    def host_rows(self, which: np.ndarray) -> Matrix:
+        """The rows that `points_of` takes: sparse, or float32."""
+        if self.scaling.sparse:
+            return self.scaling.clipped(self.X[which])
+        n, m = len(which), self.X.shape[1]
+        rows = get_backend().empty_points(n, m).reshape(n, m)
+
+        def fill(part: slice, _: Backend) -> None:
+            for chunk in gen_batches(part.stop - part.start, 1 + 2**16 // m):
+                rows[part][chunk] = self.scaling.clipped(self.X[which[part][chunk]])
+
+        list(self.backend.map(fill, gen_batches(n, 1 + 2**21 // m)))
+        return rows
 
     def rows(self, which: slice | np.ndarray) -> Matrix:
         """Some of the rows, in float32."""

@@ -10,7 +10,7 @@ from rmg_cli.arrays.points import Points
 from rmg_cli.arrays.scaled_matrix import ScaledMatrix
 from rmg_cli.graphs.anchors import AnchorGraphs, AnchorPlan, build_anchor_graphs
 from rmg_cli.graphs.neighbours import NeighbourIndex, group_duplicates, neighbour_matrix
-from rmg_cli.graphs.rp_forest import LEAF_SIZE, approximate_neighbours
+from rmg_cli.graphs.search import nearest_others
 from rmg_cli.kernels.backend import Array, Backend, Links, Matrix
 
 
@@ -24,7 +24,7 @@ class FusionSettings:
     affinity_power: int = 3  # so that a row's surest edges dominate
     one_sided_weight: float = 0.25  # of an edge that one end chose, against one that both chose
     leak: float = 1e-3  # the chance that a walk ends at each step, which bounds the solver's steps
-    leaf_size: int = LEAF_SIZE  # of the approximate search
+    exact_rows: int = 25_000  # with more, the search for near rows is approximate
 
 
 @dataclass(frozen=True)
@@ -45,17 +45,24 @@ class FusedGraph:
         firsts, groups = group_duplicates(X, shuffled)
         rows, n, matrix = shuffled[firsts], len(firsts), ScaledMatrix.fit(X, backend)
         k = int(settings.n_neighbors)
+        scaled = matrix.host_rows(rows)
         if n > 1:
             count = min(settings.candidates_per_edge * k, n - 1)
-            rows, near, distances = approximate_neighbours(
-                matrix, rows, count, rng, settings.leaf_size
-            )
+            near, distances, order = nearest_others(scaled, count, backend, settings.exact_rows, k)
         else:
-            near, distances = np.zeros((1, 1), np.int32), np.ones((1, 1), np.float32)
-        nodes = np.empty(X.shape[0], int)
-        nodes[rows] = np.arange(n)
-        nodes[shuffled] = nodes[shuffled[firsts]][groups]
-        k = min(k, near.shape[1])
+            near, distances, order = (
+                np.zeros((1, 1), np.int32),
+                np.ones((1, 1), np.float32),
+                groups[:1],
+            )
+        groups, k = groups[np.argsort(shuffled)], min(k, near.shape[1])
+        index = NeighbourIndex.build(
+            matrix.scaling, scaled, groups, near[:, :k], distances[:, :k], k
+        )
+        del scaled
+        # Nodes are numbered so that neighbours lie close in memory.
+        nodes = np.argsort(order).astype(np.int32)
+        rows, near, distances = rows[order], nodes[near[order]], distances[order]
 
         plan = AnchorPlan.draw(
             X,
@@ -64,11 +71,9 @@ class FusedGraph:
             n_columns=settings.n_columns or _usual_columns(X.shape[1], matrix.scaling.sparse),
             n_anchors=min(max(int(0.3 * n), 3), settings.max_anchors),
         )
-        points = matrix.points()
-        weights = _edges(_fused_affinity(points, plan, rows, near), near, distances, k, settings)
-        chosen = near[:, :k], distances[:, :k]
-        index = NeighbourIndex.build(matrix.scaling, points.take(rows), nodes, *chosen, k)
-        return cls(weights, nodes, near[:, :5].copy(), index, settings.leak)
+        affinity = _fused_affinity(matrix.points(), plan, rows, near)
+        weights = _edges(affinity, near, distances, k, settings)
+        return cls(weights, nodes[groups].astype(int), near[:, :5].copy(), index, settings.leak)
 
 
 def _usual_columns(d: int, sparse_rows: bool) -> int:

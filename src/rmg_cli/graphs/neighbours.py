@@ -6,21 +6,19 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from rmg_cli.arrays.points import Points, Targets
+from rmg_cli.arrays.points import SparseTargets, Targets
 from rmg_cli.arrays.scaled_matrix import ScaledMatrix
 from rmg_cli.arrays.scaling import Scaling
-from rmg_cli.graphs.rp_forest import LEAF_SIZE, approximate_neighbours
+from rmg_cli.graphs.search import nearest_others
 from rmg_cli.graphs.weights import gaussian_weights
 from rmg_cli.kernels.backend import Backend, Matrix
 from rmg_cli.kernels.row_hashes import row_hashes
 
 _DECAY = 4.0  # a row's farthest neighbour weighs exp(−4)
-_PROBES = 200  # rows on which an approximate search is checked
-_GOOD_RECALL = 0.9
-_EXACT_IF_NEED_BE = 200_000  # distinct rows; beyond, a quadratic search takes too long
+_EXACT_SPARSE_ROWS = 200_000  # cells save little on sparse rows
 
 
-@dataclass(frozen=True)
+@dataclass
 class NeighbourIndex:
     """The distinct training rows, kept on the host for searching from new rows."""
 
@@ -35,19 +33,20 @@ class NeighbourIndex:
     def build(
         cls,
         scaling: Scaling,
-        points: Points,
+        scaled: Matrix,
         groups: np.ndarray,
         near: np.ndarray,
         distances: np.ndarray,
         k: int,
     ) -> Self:
-        """Row i is a copy of `points[groups[i]]`; `near` and `distances` are among `points`."""
+        """Row i is a copy of `scaled[groups[i]]`; `near` and `distances` are among `scaled`."""
         copies = np.bincount(groups)
         members = sparse.csr_array((1 / copies[groups], (groups, np.arange(len(groups)))))
         counted = np.cumsum(np.c_[copies - 1, copies[near]], axis=1)
         last = np.minimum((counted < k).sum(axis=1), near.shape[1])
         bandwidths = np.c_[np.zeros(len(near), np.float32), distances][np.arange(len(near)), last]
-        return cls(scaling, points.to_host(points.as_targets()), members, copies, bandwidths, k)
+        targets = SparseTargets.of(scaled, 1) if scaling.sparse else scaled.T[None]
+        return cls(scaling, targets, members, copies, bandwidths, k)
 
     def average(
         self, X: Matrix, values: np.ndarray, backend: Backend, weighted: bool = True
@@ -57,6 +56,8 @@ class NeighbourIndex:
         Weights are the graph's, with the bandwidth of the nearest of those rows.
         """
         points = ScaledMatrix(X, backend, self.scaling).points()
+        if not self.scaling.sparse:  # laid out only now, since most fits meet no new rows
+            self.targets = np.ascontiguousarray(self.targets)
         count = min(self.k + 1, len(self.copies))
         found = points.nearest(self.targets, count, exact=True)
         indices, distances = map(backend.to_host, found)
@@ -90,16 +91,17 @@ class KnnGraph:
         order = np.random.default_rng(0).permutation(n)
         firsts, groups = group_duplicates(X, order)
         rows, back, matrix = order[firsts], np.argsort(order), ScaledMatrix.fit(X, backend)
-        points = matrix.points().take(rows)
+        scaled = matrix.host_rows(rows)
+        exact_rows = max(backend.exact_search_rows, _EXACT_SPARSE_ROWS * matrix.scaling.sparse)
         if len(rows) > 1:
-            near, distances = _search(matrix, rows, points, min(k, len(rows) - 1))
+            near, distances, _ = nearest_others(scaled, min(k, len(rows) - 1), backend, exact_rows)
         else:
             near, distances = np.empty((1, 0), np.int32), np.empty((1, 0), np.float32)
         if (hub := _blank_hub(X, rows, near, groups)) is not None:
             rest = np.delete(np.arange(len(rows)), hub)
-            others, distances[rest] = _search(matrix, rows[rest], points.take(rest), k)
+            others, distances[rest], _ = nearest_others(scaled[rest], k, backend, exact_rows)
             near[rest] = rest[others]
-        index = NeighbourIndex.build(matrix.scaling, points, groups[back], near, distances, k)
+        index = NeighbourIndex.build(matrix.scaling, scaled, groups[back], near, distances, k)
         if hub is not None:
             index.copies[hub] = 0
 
@@ -139,31 +141,6 @@ def neighbour_matrix(indices: np.ndarray, weights: np.ndarray, width: int) -> sp
     return sparse.csr_array((weights.ravel(), indices.ravel(), starts), shape=(n, width))
 
 
-def _search(
-    matrix: ScaledMatrix, rows: np.ndarray, points: Points, k: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Positions and distances (n, k) among the distinct `rows` of X, which `points` holds.
-
-    Many rows are searched in linear time; if that misses too much, exactly after all.
-    """
-    n, backend = len(rows), points.backend
-    # The forest misses most neighbours of sparse rows, so those use it only as a last resort.
-    floor = _EXACT_IF_NEED_BE if matrix.scaling.sparse else 0
-    if n > max(floor, backend.exact_search_rows) and k <= 100:
-        reordered, near, distances = approximate_neighbours(
-            matrix, rows, k, np.random.default_rng(0), LEAF_SIZE
-        )
-        positions = np.empty(len(matrix), np.int32)
-        positions[rows] = np.arange(n)
-        positions = positions[reordered]
-        back = np.argsort(positions)
-        near, distances = positions[near[back]], distances[back]
-        if n > _EXACT_IF_NEED_BE or _recall(points, distances) >= _GOOD_RECALL:
-            return near, distances
-    indices, exact = map(backend.to_host, points.nearest_others(k))
-    return indices[0].T, exact[0].T
-
-
 def _blank_hub(X: Matrix, rows: np.ndarray, near: np.ndarray, groups: np.ndarray) -> int | None:
     """The one of the distinct `rows`, if any, that is empty or repeated and is nearest to most.
 
@@ -177,14 +154,6 @@ def _blank_hub(X: Matrix, rows: np.ndarray, near: np.ndarray, groups: np.ndarray
     hub = int(times_nearest.argmax())
     blank = (groups == hub).sum() > 1 or not abs(X[rows[[hub]]]).sum()
     return hub if blank and times_nearest[hub] > n / 2 else None
-
-
-def _recall(points: Points, distances: np.ndarray) -> float:
-    """The fraction of the first rows' neighbours that are as near as their true k-th."""
-    probes = points.take(np.arange(_PROBES))
-    found = probes.nearest(points.as_targets(), distances.shape[1] + 1)
-    radius = points.backend.to_host(found.distances)[0, -1]
-    return float((distances[:_PROBES] <= 1.0001 * radius[:, None]).mean())
 
 
 def _among_duplicates(

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from math import prod, sqrt
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -58,6 +58,19 @@ class LinearSystem(NamedTuple):
     gram: StackedCsr  # G; not read when gamma is 0
     gamma: float = 0.0
     ridge: float = 0.0
+
+
+class Screen(Protocol):
+    """A quick search among some of a fixed set of rows."""
+
+    def __call__(
+        self, queries: np.ndarray, candidates: np.ndarray, margin: float, lists: Any
+    ) -> np.ndarray:
+        """Fill in the queries' nearest others, and return the queries that it could not settle.
+
+        `lists` is the indices and the distances, both (n, k). A true neighbour is missed only if
+        the screen errs by `margin` standard deviations. A distance errs by about 1% / `margin`.
+        """
 
 
 class Backend(ABC):
@@ -119,6 +132,10 @@ class Backend(ABC):
         columns = self.xp.arange(len(points), dtype=np.int32)[None]
         found = self.nearest(their_points, columns, points[None], k + 1, exact=True)
         return self.without_self(found, rows)
+
+    def screen(self, rows: Matrix) -> Screen | None:
+        """A shortcut for many searches among scaled `rows` (n, w) on the host, if there is one."""
+        return None
 
     def without_self(self, found: Neighbours, rows: Array) -> Neighbours:
         """Drop from each list the row itself or, if it is not there, the last entry."""

@@ -97,21 +97,6 @@ def test_duplicates_are_true_neighbours_weigh_one_and_stay_joined():
     assert connected_components(W)[0] == 1
 
 
-@pytest.mark.parametrize(("width", "least"), [(3, 0.97), (60, 1)])
-def test_a_large_search_is_approximate_only_where_that_finds_the_neighbours(
-    width, least, monkeypatch
-):
-    backend = get_backend()
-    backend.exact_search_rows = 1000
-    monkeypatch.setattr("rmg_cli.graphs.neighbours.LEAF_SIZE", 256)
-    X = np.random.default_rng(0).normal(size=(3000, width))
-    distances = cdist(X, X, "sqeuclidean") + np.diag([np.inf] * len(X))
-    chosen = np.take_along_axis(distances, KnnGraph.build(X, 10, backend).indices, 1)
-    recall = (chosen <= 1.00001 * np.sort(distances, axis=1)[:, [9]]).mean()
-    assert recall >= least
-    assert (recall < 1) == (width == 3)
-
-
 @pytest.mark.parametrize("method", [GFHF, LLGC])
 def test_ties_do_not_leak_the_order_of_a_sorted_file(method):
     X, truth = np.random.default_rng(0).integers(0, 2, (2000, 4)), np.arange(2000) // 1000

@@ -16,10 +16,21 @@ from rmg_cli.kernels.backend import (
     Matrix,
     Neighbours,
     Result,
+    Screen,
     StackedCsr,
     to_dense,
 )
-from rmg_cli.kernels.cpu import anchors, neighbours, screen, search, solver, sweeps, threads, tiles
+from rmg_cli.kernels.cpu import (
+    anchors,
+    long_screen,
+    neighbours,
+    screen,
+    search,
+    solver,
+    sweeps,
+    threads,
+    tiles,
+)
 from rmg_cli.kernels.cpu.simd import DOUBLE_LANES, LANES, aligned_zeros
 from rmg_cli.kernels.cpu.tiles import TILE
 
@@ -175,6 +186,11 @@ class CpuBackend(Backend):
             found.indices[..., rows], found.distances[..., rows] = mended
         return found
 
+    def screen(self, rows: Matrix) -> Screen | None:
+        if sparse.issparse(rows) or rows.shape[1] > long_screen.WIDEST:
+            return None
+        return long_screen.LongScreen(rows, self.parallel_for)
+
     def nearest_sparse(
         self, rows: StackedCsr, by_column: StackedCsr, norms: np.ndarray, k: int
     ) -> Neighbours:
@@ -294,9 +310,7 @@ class _Merger:
         n = points.shape[1]
         self.points, self.columns, self.exact, self.mutual = points, columns, exact, mutual
         self.tiles, self.ids = tiles.new_tiles(*targets.shape)
-        self.n_tiles = tiles.fill_tiles(targets, self.tiles, self.ids)
-        if not exact:
-            tiles.expand_tiles(self.tiles[: self.n_tiles])
+        self.n_tiles = tiles.fill_tiles(targets, exact, self.tiles, self.ids)
         self.indices = np.zeros((k, n), np.int32)
         self.distances = np.full((k, n), np.inf, np.float32)
         self.rows = np.arange(n)

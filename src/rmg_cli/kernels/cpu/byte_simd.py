@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from rmg_cli.kernels.cpu.simd import FEATURES, LANES, Vector, intrinsic, repeat
+from rmg_cli.kernels.cpu.simd import FEATURES, LANES, Vector, intrinsic, pick, repeat
 
 _BYTE, _SHORT, _INT32 = map(ir.IntType, (8, 16, 32))
 _SHORTS, _WORDS = ir.VectorType(_SHORT, 2 * LANES), ir.VectorType(_INT32, LANES)
@@ -40,17 +40,18 @@ def _by_register(builder: Any, name: str, result: Any, *operands: tuple[Any, Any
     shape = ir.FunctionType(ir.VectorType(result, _BITS // result.width), kinds)
     function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}")
 
-    def pick(a: Any, b: Any, lanes: range) -> Any:
-        return builder.shuffle_vector(a, b, ir.VectorType(_INT32, len(lanes))(list(lanes)))
-
     parts = []
     for first in range(0, LANES, size):
-        registers = [pick(vector, vector, range(first, first + size)) for vector, _ in operands]
+        registers = [
+            pick(builder, vector, vector, range(first, first + size)) for vector, _ in operands
+        ]
         called = builder.call(function, list(map(builder.bitcast, registers, kinds)))
         parts.append(builder.bitcast(called, ir.VectorType(_INT32, size)))
     while len(parts) > 1:
         size *= 2
-        parts = [pick(a, b, range(size)) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+        parts = [
+            pick(builder, a, b, range(size)) for a, b in zip(parts[::2], parts[1::2], strict=True)
+        ]
     return parts[0]
 
 

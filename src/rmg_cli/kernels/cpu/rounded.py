@@ -17,12 +17,8 @@ from rmg_cli.kernels.cpu.simd import LANES, load, load_one, splat
 
 TOP_LEVEL = 63
 LARGEST_SCORE = 2016  # for each feature, of either sign
-
-
-@inline
-def resolution(width: int) -> int:
-    """Below this squared distance, in grid steps, rounding may have chosen the neighbours."""
-    return 100 + width
+FAR = 2**31 - 1  # a key that nothing is farther than
+FINEST_STEP = 1e-15  # its square must not vanish in float32
 
 
 @inline

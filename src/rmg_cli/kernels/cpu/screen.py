@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rmg_cli.kernels.cpu.jit import inline, lean_kernel
-from rmg_cli.kernels.cpu.rounded import LARGEST_SCORE, TOP_LEVEL, resolution, tile_scores
+from rmg_cli.kernels.cpu.rounded import FAR, FINEST_STEP, LARGEST_SCORE, TOP_LEVEL, tile_scores
 from rmg_cli.kernels.cpu.search import OPEN, SHORT_LIST, keep_keys
 from rmg_cli.kernels.cpu.simd import (
     LANES,
@@ -26,12 +26,11 @@ from rmg_cli.kernels.cpu.tiles import TILE
 
 RUN_OF_ROWS = 1024  # if its first rows mostly stay open, so does the whole run
 FEWEST = 64  # rows and targets; with fewer, rounding them costs as much as it saves
-_FAR = 2**31 - 1
-_FINEST_STEP = 1e-15  # its square must not vanish in float32
+_RESOLVED = 100  # squared steps, and one for each feature: nearer, rounding may have chosen
 
 
 def keys_fit(width: int, m: int) -> bool:
-    return m <= 2**14 and LARGEST_SCORE * width << index_bits(m) < _FAR
+    return m <= 2**14 and LARGEST_SCORE * width << index_bits(m) < FAR
 
 
 def index_bits(m: int) -> int:
@@ -105,7 +104,7 @@ def screen(
             least, most = _extent(own_targets[feature], least, most)
             low[feature] = least_lane(least)
             step = max(step, (greatest_lane(most) - low[feature]) / np.float32(TOP_LEVEL))
-        if step < _FINEST_STEP:
+        if step < FINEST_STEP:
             continue
 
         used = first = 0
@@ -119,13 +118,13 @@ def screen(
             ids[used], starts[used] = target, (words[n_words, target - first] >> 1 << bits) + target
             used += own_targets[0, target] < np.inf
         for slot in range(used, used + TILE):
-            ids[slot], starts[slot] = m, _FAR
+            ids[slot], starts[slot] = m, FAR
 
         row = start
         while row < stop and used >= SHORT_LIST:
             first, end = min(row, n - LANES), min(row + LANES, stop)
             _round(points, own_columns, first, (low, step), words)
-            far = splat(np.int32(_FAR))
+            far = splat(np.int32(FAR))
             kept = (far, far, far)
             for slot in range(0, used, TILE):
                 kept = keep_keys(kept, tile_scores(words, packed, ids, starts, slot, bits), k)
@@ -135,7 +134,7 @@ def screen(
             settled = 0  # with k = 1, the second nearest shows whether the targets are crowded
             for lane in range(row - first, end - first):
                 offset, at = words[n_words + 1, lane], np.uint64(first + lane)
-                if 2 * (keys[max(k, 2) - 1, lane] >> bits) + offset >= resolution(width):
+                if 2 * (keys[max(k, 2) - 1, lane] >> bits) + offset >= _RESOLVED + width:
                     settled += 1
                     for rank in range(k):
                         squared = max(2 * (keys[rank, lane] >> bits) + offset, 0)

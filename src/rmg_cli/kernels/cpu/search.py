@@ -67,7 +67,7 @@ def search_short(
         for row in range(start, stop):
             rows[n_open] = row
             n_open += indices[graph, 0, row] == OPEN
-        n_tiles = fill_tiles(targets[graph], tiles, ids) if n_open else 0
+        n_tiles = fill_tiles(targets[graph], np.bool_(True), tiles, ids) if n_open else 0
         for first in range(0, n_open, LANES):
             count = min(LANES, n_open - first)
             fill_block(points, columns[graph], rows, first, count, block)

@@ -56,6 +56,16 @@ def repeat(builder: Any, value: Any, vector: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(_INT32, vector.count)(None))
 
 
+def pick(builder: Any, a: Any, b: Any, lanes: range) -> Any:
+    """Some of the lanes of a and b, numbered as if b followed a."""
+    return builder.shuffle_vector(a, b, ir.VectorType(_INT32, len(lanes))(list(lanes)))
+
+
+def _compare(builder: Any, vector: Vector, relation: str, a: Any, b: Any) -> Any:
+    compare = builder.icmp_signed if vector.dtype == types.int32 else builder.fcmp_ordered
+    return compare(relation, a, b)
+
+
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
     """The vector that starts `offset` elements into a contiguous array. Bounds are not checked."""
@@ -116,8 +126,7 @@ def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes where a < b, and `otherwise` in the rest."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        compare = builder.icmp_signed if a.dtype == types.int32 else builder.fcmp_ordered
-        return builder.select(compare("<", *arguments[:2]), *arguments[2:])
+        return builder.select(_compare(builder, a, "<", *arguments[:2]), *arguments[2:])
 
     return then(a, a, then, then), generate
 
@@ -127,7 +136,7 @@ def lanes_at_most(_: Any, a: Any, b: Any) -> Any:
     """An integer with one bit set for each lane where a ≤ b."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<=", *arguments), ir.IntType(a.lanes))
+        bits = builder.bitcast(_compare(builder, a, "<=", *arguments), ir.IntType(a.lanes))
         return builder.zext(bits, ir.IntType(64))
 
     return types.int64(a, a), generate
@@ -151,22 +160,21 @@ def as_integers(_: Any, vector: Any) -> Any:
     return Vector(types.int32)(Vector(types.float32)), generate
 
 
-def _define_reduction(name: str) -> Any:
+def _define_reduction(combine: Any) -> Any:
+    """A function that folds a vector's lanes into one value, half against half."""
+
     @intrinsic
     def reduce(_: Any, vector: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            kind = arguments[0].type
-            full_name = f"llvm.vector.reduce.{name}.v{vector.lanes}f{vector.dtype.bitwidth}"
-            shape = ir.FunctionType(kind.element, [kind])
-            function = cgutils.get_or_insert_function(builder.module, shape, full_name)
-            return builder.call(function, arguments, fastmath=("nnan",))
+            (lanes,) = arguments
+            while half := lanes.type.count // 2:
+                halves = (pick(builder, lanes, lanes, range(at, at + half)) for at in (0, half))
+                lanes = combine(builder, *halves)
+            return builder.extract_element(lanes, _INT32(0))
 
         return vector.dtype(vector), generate
 
     return reduce
-
-
-least_lane, greatest_lane = map(_define_reduction, ("fmin", "fmax"))
 
 
 def _define(symbol: Any, on_floats: Any, on_integers: Any) -> None:
@@ -202,3 +210,6 @@ _define(operator.and_, None, "and_")
 _define(operator.lshift, None, "shl")
 _define(lesser, _choose("fcmp_ordered", "<"), _choose("icmp_signed", "<"))
 _define(greater, _choose("fcmp_ordered", ">"), _choose("icmp_signed", ">"))
+sum_of_lanes = _define_reduction(ir.IRBuilder.fadd)
+least_lane = _define_reduction(_choose("fcmp_ordered", "<"))
+greatest_lane = _define_reduction(_choose("fcmp_ordered", ">"))

@@ -19,19 +19,20 @@ from rmg_cli.kernels.cpu.simd import (
 )
 
 
-def new_workspace(m: int) -> np.ndarray:
-    """Workspace for `conjugate_gradients`: seven aligned arrays of m vectors."""
-    return aligned_zeros((7, m, DOUBLE_LANES), np.float64)
+def new_workspace(m: int) -> tuple[np.ndarray, ...]:
+    """Workspace for `conjugate_gradients`: five arrays of m vectors, and two of m numbers."""
+    return *aligned_zeros((5, m, DOUBLE_LANES), np.float64), *np.zeros((2, m))
 
 
 @inline
 def _row_product(
     indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, row: int, vectors: np.ndarray
 ) -> Any:
-    total = splat(0.0)
+    total = waiting = splat(0.0)  # two sums take turns, so that neither waits for its last term
     for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-        total = fma(load_one(data, entry), load(vectors, indices[entry] * DOUBLE_LANES), total)
-    return total
+        term = load(vectors, indices[entry] * DOUBLE_LANES)
+        total, waiting = waiting, fma(load_one(data, entry), term, total)
+    return total + waiting
 
 
 @lean_kernel
@@ -42,20 +43,13 @@ def conjugate_gradients(
     stop: int,
     tol: float,
     max_iter: int,
-    workspace: np.ndarray,
+    workspace: tuple[np.ndarray, ...],
     solution: np.ndarray,
 ) -> int:
     """Solve for columns start to stop of `rhs` (B, m, c); return the most steps taken."""
     (base_starts, base_others, base_data), (starts, others, data), gamma, ridge = system
     n_graphs, m, _ = rhs.shape
-    x, residual, direction, product, smoothed = (
-        workspace[0],
-        workspace[1],
-        workspace[2],
-        workspace[3],
-        workspace[4],
-    )
-    inverse_diagonal, inverse_degree = workspace[5], workspace[6]
+    x, residual, direction, product, smoothed, inverse_diagonal, inverse_degree = workspace
     zero = splat(0.0)
     most_steps = 0
     for graph in range(n_graphs):
@@ -65,7 +59,7 @@ def conjugate_gradients(
                 degree = 0.0
                 for entry in range(starts[top + row], starts[top + row + 1]):
                     degree += data[entry]
-                inverse_degree[row, 0] = 1 / degree if degree > 0 else 0
+                inverse_degree[row] = 1 / degree if degree > 0 else 0
         for row in range(m):
             diagonal = ridge
             for entry in range(base_starts[top + row], base_starts[top + row + 1]):
@@ -73,8 +67,8 @@ def conjugate_gradients(
             if gamma:
                 for entry in range(starts[top + row], starts[top + row + 1]):
                     other, value = others[entry], data[entry]
-                    diagonal += gamma * value * ((other == row) - value * inverse_degree[other, 0])
-            inverse_diagonal[row, 0] = 1 / diagonal if diagonal > 0 else 0
+                    diagonal += gamma * value * ((other == row) - value * inverse_degree[other])
+            inverse_diagonal[row] = 1 / diagonal if diagonal > 0 else 0
 
         for first in range(start, stop, DOUBLE_LANES):
             count = min(DOUBLE_LANES, stop - first)
@@ -83,7 +77,7 @@ def conjugate_gradients(
                 at = row * DOUBLE_LANES
                 for lane in range(DOUBLE_LANES):
                     residual[row, lane] = rhs[graph, row, first + lane] if lane < count else 0
-                scaled = load(residual, at) * load_one(inverse_diagonal, at)
+                scaled = load(residual, at) * load_one(inverse_diagonal, row)
                 error = fma(scaled, load(residual, at), error)
                 store(direction, at, scaled)
                 store(x, at, zero)
@@ -98,7 +92,7 @@ def conjugate_gradients(
                     for row in range(m):
                         at = row * DOUBLE_LANES
                         mean = _row_product(starts, others, data, top + row, direction)
-                        mean = mean * load_one(inverse_degree, at)
+                        mean = mean * load_one(inverse_degree, row)
                         store(smoothed, at, splat(gamma) * (load(direction, at) - mean))
                 curvature = zero
                 for row in range(m):
@@ -115,15 +109,15 @@ def conjugate_gradients(
                 new_error = zero
                 for row in range(m):
                     at = row * DOUBLE_LANES
-                    store(x, at, fma(step, load(direction, at), load(x, at)))
                     left = fma(zero - step, load(product, at), load(residual, at))
                     store(residual, at, left)
-                    new_error = fma(left * load_one(inverse_diagonal, at), left, new_error)
+                    new_error = fma(left * load_one(inverse_diagonal, row), left, new_error)
                 carry = where_less(goal, new_error, new_error / error, zero)
                 error = new_error
                 for row in range(m):
                     at = row * DOUBLE_LANES
-                    scaled = load(residual, at) * load_one(inverse_diagonal, at)
+                    scaled = load(residual, at) * load_one(inverse_diagonal, row)
+                    store(x, at, fma(step, load(direction, at), load(x, at)))
                     store(direction, at, fma(carry, load(direction, at), scaled))
 
             most_steps = max(most_steps, steps)

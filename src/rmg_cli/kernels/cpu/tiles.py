@@ -24,31 +24,29 @@ def new_tiles(width: int, m: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @lean_kernel
-def fill_tiles(targets: np.ndarray, tiles: np.ndarray, ids: np.ndarray) -> int:
-    """Lay out the targets (w, m) in use; return the number of tiles.
+def fill_tiles(targets: np.ndarray, exact: bool, tiles: np.ndarray, ids: np.ndarray) -> int:
+    """Lay out the targets (w, m) in use, times −2 unless `exact`; return the number of tiles.
 
-    A tile's last entry is where its sums start: 0, or infinity for padding.
+    A tile's last entry is where its sums start: |t|², or 0 if `exact`, or infinity for padding.
     """
     width, m = targets.shape
     used = 0
     for target in range(m):
         ids[used] = target
         used += targets[0, target] < np.inf
-    n_tiles = (used + TILE - 1) // TILE
+    n_tiles, factor = (used + TILE - 1) // TILE, np.float32(1 if exact else -2)
     for tile in range(n_tiles):
-        for position in range(TILE):
-            slot = tile * TILE + position
-            source = ids[slot] = np.uint32(ids[slot if slot < used else 0])
-            for feature in range(width):
-                tiles[tile, feature, position] = targets[feature, source]
-            tiles[tile, width, position] = 0 if slot < used else np.inf
+        first = tile * TILE
+        for slot in range(first, first + TILE):
+            ids[slot] = ids[slot if slot < used else 0]
+            tiles[tile, width, slot - first] = 0 if slot < used else np.inf
+        for feature in range(width):
+            for position in range(TILE):
+                value = targets[feature, np.uint32(ids[np.uint64(first + position)])]
+                tiles[tile, feature, position] = factor * value
+                if not exact:
+                    tiles[tile, width, position] += value * value
     return n_tiles
-
-
-def expand_tiles(tiles: np.ndarray) -> None:
-    """Turn filled tiles into those of `expanded_distances`: −2 t, and then |t|²."""
-    tiles[:, -1] += np.einsum("ijk,ijk->ik", tiles[:, :-1], tiles[:, :-1])
-    tiles[:, :-1] *= -2
 
 
 @inline
