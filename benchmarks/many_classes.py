@@ -18,7 +18,7 @@ import pandas as pd
 
 FIT = """
 import sys, pandas, rmg_cli
-table = pandas.read_csv(sys.argv[1])
+table = pandas.read_csv(sys.argv[1], dtype={"kind": object})
 model = rmg_cli.AutoSSL(random_state=0).fit(table.drop(columns="kind"), table.kind)
 pandas.DataFrame({"kind_predicted": model.transduction_}).to_csv(sys.argv[2])
 """
@@ -47,7 +47,8 @@ def measure(work, rows, classes, columns, labels):
         source, out = Path(folder, "in.csv"), Path(folder, "out.csv")
         truth = write_table(source, rows, classes, columns, labels)
         command = [sys.executable, *COMMANDS[work](source, out)]
-        usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)[2]
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        usage = os.wait4(process.pid, 0)[2]
         right = pd.read_csv(out, usecols=["kind_predicted"]).kind_predicted == truth
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return usage.ru_utime + usage.ru_stime, peak / 1e9, 100 * right[labels * classes :].mean()
