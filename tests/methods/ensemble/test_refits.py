@@ -55,10 +55,12 @@ def test_shared_work_gives_the_answers_of_a_whole_fit(params):
     np.testing.assert_array_equal(found[5], Refits(model, X, fold_of).fit(y).label_distributions_)
 
 
-@pytest.mark.parametrize(("enough", "n_solves"), [(400, 16), (24, 11)])
-def test_each_set_of_labels_is_propagated_once(enough, n_solves):
+@pytest.mark.parametrize(
+    ("changes", "n_solves"), [({}, 16), ({"enough_when_nested": 24}, 11), ({"max_rows": 200}, 11)]
+)
+def test_each_set_of_labels_is_propagated_once(changes, n_solves):
     with patch.object(propagation, "propagate", wraps=propagation.propagate) as solve:
-        validate(estimator(enough_when_nested=enough), *problem())
+        validate(estimator(**changes), *problem())
     assert solve.call_count == n_solves
 
 

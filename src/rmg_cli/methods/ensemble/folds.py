@@ -22,6 +22,7 @@ class Folds:
     rows: np.ndarray  # the sample, in random order
     labels: np.ndarray  # its labels
     hidden_in: np.ndarray  # the fold that hides each label, or 0 if none does
+    is_rough: bool  # whether the fit is large and only estimates the accuracy, and so may hurry
 
     @classmethod
     def draw(
@@ -35,37 +36,33 @@ class Folds:
 
         The rows whose labels that validation has hidden are all in the sample.
         """
-        rows = rng.permutation(len(labels))
-        labels, outer = labels[rows], np.zeros_like(rows) if fold_of is None else fold_of[rows] + 1
-        groups = labels + 1
-        sizes = np.bincount(groups)
-        is_tested = (groups == 0) & (outer > 0)
-        ranks = np.zeros_like(rows)
-        ranks[~is_tested] = _ranks(groups[~is_tested])
-        kept = np.ceil(sizes * min(1, settings.max_rows / sizes[1:].sum())).astype(int)
-        # With very many classes, fewer unlabelled rows leave room for one fold beside fold 0.
-        most_rows = settings.max_fold_scores // (len(sizes) - 1)  # of all folds together
-        left = most_rows // 2 - kept[1:].sum() - is_tested.sum()
-        kept[0] = np.clip(left, settings.max_rows // 6, settings.max_rows)
-        sampled = ranks < kept[groups]
-        rows, labels, groups, fold = (each[sampled] for each in (rows, labels, groups, outer))
-        enough = settings.enough_held_out
-        if is_tested.any():
+        n = len(labels)
+        outer = np.zeros(n, int) if fold_of is None else fold_of + 1
+        is_tested = (labels == UNLABELLED) & (outer > 0)
+        most_rows = settings.max_fold_scores // (labels.max() + 1)  # of all the folds together
+        rows = _sample(labels, is_tested, settings.max_rows, most_rows // 2, rng)
+        labels = labels[rows]
+        n_labels, enough = int((labels != UNLABELLED).sum()), settings.enough_held_out
+        if fold_of is None:  # Dealt out class by class, so that every fold keeps every class.
+            fold = np.argsort(np.argsort(labels, kind="stable")) % settings.n_folds + 1
+        elif is_tested.any():
             fold, enough = (
-                _nearest_first(outer, outer[is_tested][0])[sampled],
+                _nearest_first(outer, outer[is_tested][0])[rows],
                 settings.enough_when_nested,
             )
-        if fold_of is None:  # Dealt out class by class, so that every fold keeps every class.
-            kept[0] = min(sizes[0], kept[0])
-            fold = ((np.cumsum(kept) - kept)[groups] + ranks[sampled]) % settings.n_folds + 1
+            if n > settings.max_rows:  # A large graph is slow, however few the labels.
+                enough = min(enough, n_labels // 2)
+        else:
+            fold = outer[rows]
 
         # A class's only labels are never hidden.
-        is_alone = np.bincount(np.unique(groups * (fold.max() + 1) + fold) // (fold.max() + 1)) == 1
-        fold[(groups == 0) | is_alone[groups]] = 0
+        width = fold.max() + 1
+        n_folds = np.bincount(np.unique((labels + 1) * width + fold) // width)  # of each class
+        fold[(labels == UNLABELLED) | (n_folds[labels + 1] == 1)] = 0
         numbers = np.unique(np.r_[0, fold], return_inverse=True)[1][1:]
-        needed = np.ceil(numbers.max() * enough / kept[1:].sum())
+        needed = np.ceil(numbers.max() * enough / n_labels)
         numbers[numbers > max(min(needed, most_rows // len(rows) - 1), 1)] = 0
-        return cls(rows, labels, numbers)
+        return cls(rows, labels, numbers, is_rough=bool(is_tested.any()) and n_labels > enough)
 
     def __len__(self) -> int:
         return self.hidden_in.max() + 1
@@ -147,6 +144,22 @@ def centred(scores: np.ndarray) -> np.ndarray:
 def row_blocks(scores: np.ndarray) -> Iterator[slice]:
     """Slices of the rows, so that work on the scores makes no large temporary array."""
     return gen_batches(len(scores), 1 + 2**18 // scores.shape[1])
+
+
+def _sample(
+    labels: np.ndarray, is_tested: np.ndarray, max_rows: int, room: int, rng: np.random.Generator
+) -> np.ndarray:
+    """The tested rows, and up to `max_rows` each of labelled and unlabelled ones, shuffled.
+
+    No class is lost. There are fewer unlabelled rows if the whole would exceed `room`.
+    """
+    rows = rng.permutation(len(labels))
+    groups, is_tested = labels[rows] + 1, is_tested[rows]
+    sizes, ranks = np.bincount(groups), np.zeros_like(rows)
+    ranks[~is_tested] = _ranks(groups[~is_tested])
+    kept = np.ceil(sizes * min(1, max_rows / sizes[1:].sum())).astype(int)
+    kept[0] = np.clip(room - kept[1:].sum() - is_tested.sum(), max_rows // 6, max_rows)
+    return rows[ranks < kept[groups]]
 
 
 def _nearest_first(folds: np.ndarray, tested: int) -> np.ndarray:

@@ -234,9 +234,7 @@ def _trees(problem: Problem, *, greed: float, n_cuts: int) -> FittedPart | None:
         return None
     rows = np.asfortranarray(problem.backend.to_host(problem.rows))
     d, seeds = rows.shape[1], problem.seeds()
-    # With many labels, a fit that only estimates the accuracy makes do with a fold's forest.
-    is_rough = not problem.needs_models and folds.counts.sum() > settings.enough_when_nested
-    small = problem.every_fold[0 if is_rough else 1 :]
+    small = problem.every_fold[0 if folds.is_rough else 1 :]
 
     def fit(fold: int, worker: Backend) -> tuple[Forest, Array]:
         labels = folds.seen(fold)
