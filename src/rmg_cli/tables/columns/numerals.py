@@ -1,6 +1,7 @@
 """Numbers as people write them: 1,5 and 1 234.5 and $3 and 12% and 4 kg."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -98,13 +99,14 @@ def find_decimal(
     if sep != ";" and usual != "," and not any("," in cell for cell in cells):
         return "."
     votes, doubtful = {".": 0, ",": 0}, None
-    for cell in (cell for cell in cells if not _STARTS_WITH_A_WORD.match(cell)):
-        readings = {mark: to_number(split_suffix(cell)[0], mark) for mark in votes}
+    shapes = [cell.translate(_TO_ONES) for cell in cells if not _STARTS_WITH_A_WORD.match(cell)]
+    for shape, count in Counter(shapes).items():
+        readings = {mark: to_number(split_suffix(shape)[0], mark) for mark in votes}
         marks = [mark for mark, number in readings.items() if number is not None]
         if len(marks) == 1:
-            votes[marks[0]] += 1
-        elif readings["."] != readings[","]:
-            doubtful = doubtful or cell
+            votes[marks[0]] += count
+        elif readings["."] != readings[","] and not doubtful:
+            doubtful = next(cell for cell in cells if cell.translate(_TO_ONES) == shape)
     if usual and votes["."] == votes[","]:
         return usual
     if doubtful and sep != "," and votes["."] == votes[","]:
@@ -139,7 +141,7 @@ def _from_text(
         with suppress(pa.ArrowInvalid):
             if len(text) > 10 * _FIRST_CELLS:  # Arrow would go on after a failure, and slowly.
                 prepare(text[:_FIRST_CELLS], decimal).cast(pa.float64())
-            values = prepare(text, decimal).cast(pa.float64()).to_numpy()
+            values = np.asarray(prepare(text, decimal).cast(pa.float64()))
             return values * form.factors.get("", 1), form
 
     encoded = text.combine_chunks().dictionary_encode(null_encoding="encode")
@@ -209,7 +211,12 @@ def _plain(text: pa.Array, otherwise: str) -> np.ndarray:
 def _with_point(text: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
     if decimal == ".":
         return text
-    return pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
+    cells = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    *layout, letters = cells.buffers()  # Arrow's own replacement is slower than its parsing.
+    swapped = pa.py_buffer(
+        bytes(memoryview(letters or b"")).translate(bytes.maketrans(b".,", b"?."))
+    )
+    return pa.Array.from_buffers(cells.type, len(cells), [*layout, swapped], offset=cells.offset)
 
 
 def _tidied(text: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray:
