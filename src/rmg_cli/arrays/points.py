@@ -1,5 +1,6 @@
 """The two layouts of `ScaledMatrix.points`, dense and sparse, and the searches on them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeAlias
@@ -10,6 +11,8 @@ from scipy import sparse
 from rmg_cli.kernels.backend import Array, Backend, Matrix, Neighbours, StackedCsr
 
 Targets: TypeAlias = Any  # an array (B, w, m) for dense points; `SparseTargets` for sparse ones
+
+_PART = 2**22  # stored values
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,10 @@ class DensePoints:
 
     def view(self, columns: np.ndarray, backend: Backend) -> Self:
         return replace(self, backend=backend, columns=backend.asarray(columns, np.int32))
+
+    def views(self, columns: np.ndarray, backend: Backend) -> Iterator[Self]:
+        """The `view` of all rows, in as many parts as it takes to bound their memory."""
+        yield self.view(columns, backend)
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, values=self.values.take(self.backend.asarray(rows), axis=1))
@@ -58,7 +65,9 @@ class DensePoints:
     def nearest_others(self, k: int) -> Neighbours:
         return self.backend.nearest_others(self.values, k)
 
-    def means(self, clusters: Array, targets: Targets, inertia: int) -> Targets:
+    def kmeans_step(self, targets: Targets, inertia: int) -> Targets:
+        """Move each target to the mean of its nearest rows and `inertia` copies of itself."""
+        clusters = self.nearest(targets, 1).indices[:, 0]
         return self.backend.cluster_means(self.values, self.columns, clusters, targets, inertia)
 
     def distances(self, first: Targets, second: Targets) -> Array:
@@ -111,20 +120,31 @@ class SparsePoints:
         return self.rows.shape[0] // self.n_graphs
 
     @cached_property
-    def _by_column(self) -> sparse.csr_array:
-        return self.rows.T.tocsr()
+    def _by_column(self) -> list[sparse.csr_array]:
+        """The transposes of some rows at a time."""
+        step = -(-len(self) // (1 + self.rows.nnz // _PART))
+        return [self.rows[at : at + step].T.tocsr() for at in range(0, len(self), step)]
 
     @cached_property
     def _csr(self) -> StackedCsr:
         return self.backend.to_csr(self.rows)
 
     def view(self, columns: np.ndarray, backend: Backend) -> Self:
-        (n_graphs, w), n = columns.shape, len(self)
-        features = self._by_column[columns.ravel()]
-        graphs = np.repeat(np.arange(n_graphs), np.diff(features.indptr[::w]))
+        parts = [part[columns.ravel()] for part in self._by_column]
+        features = parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csr")
+        return self._of_features(features, len(columns), backend)
+
+    def views(self, columns: np.ndarray, backend: Backend) -> Iterator[Self]:
+        for part in self._by_column:
+            yield self._of_features(part[columns.ravel()], len(columns), backend)
+
+    @classmethod
+    def _of_features(cls, features: sparse.csr_array, n_graphs: int, backend: Backend) -> Self:
+        """`features` is (B w, n): each graph's columns."""
+        width, n = features.shape
+        graphs = np.repeat(np.arange(n_graphs), np.diff(features.indptr[:: width // n_graphs]))
         parts = (features.data, features.indices + graphs * n, features.indptr)
-        rows = sparse.csc_array(parts, shape=(n_graphs * n, n_graphs * w)).tocsr()
-        return type(self)(backend, rows, n_graphs)
+        return cls(backend, sparse.csc_array(parts, shape=(n_graphs * n, width)).tocsr(), n_graphs)
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, rows=self.rows[rows])
@@ -147,8 +167,8 @@ class SparsePoints:
         found = self.nearest(self.as_targets(), k + 1)
         return self.backend.without_self(found, self.backend.xp.arange(len(self)))
 
-    def means(self, clusters: Array, targets: Targets, inertia: int) -> Targets:
-        m = targets.norms.shape[1]
+    def kmeans_step(self, targets: Targets, inertia: int) -> Targets:
+        m, clusters = targets.norms.shape[1], self.nearest(targets, 1).indices[:, 0]
         clusters = (self.backend.to_host(clusters) + np.arange(self.n_graphs)[:, None] * m).ravel()
         sizes = np.bincount(clusters, minlength=self.n_graphs * m) + inertia
         members = sparse.csc_array(

@@ -79,6 +79,9 @@ class Scaling:
         rows = self.apply(self.in_form(X))
         values = rows.data if self.sparse else rows
         np.clip(values, -self.limit, self.limit, out=values)
+        if self.sparse and max(rows.nnz, *rows.shape) < 2**31:  # SciPy never narrows them
+            rows.indices = rows.indices.astype(np.int32, copy=False)
+            rows.indptr = rows.indptr.astype(np.int32, copy=False)
         return rows
 
 

@@ -1,6 +1,6 @@
 """Anchor graphs on subsets of the columns, built a batch at a time (paper, section 3.3)."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -20,12 +20,10 @@ class AnchorPlan:
     """The settings of a set of graphs, and their random choices, which no device changes."""
 
     columns: np.ndarray  # (k_g, k_f)
-    starts: np.ndarray  # (k_g, m): the rows where k-means starts
-    mini_batches: list[
-        np.ndarray
-    ]  # the rows of its first steps, which move anchors part of the way
-    sample: np.ndarray | None  # the rows of its Lloyd steps, if not all
-    lloyd_steps: int
+    sample: np.ndarray | None  # the rows that k-means sees, if not all
+    starts: np.ndarray  # (k_g, m): where k-means starts, as positions among those rows
+    mini_batches: list[np.ndarray]  # such positions, for a step each
+    lloyd_steps: int  # on all of the sample
     n_neighbors: int
     weights: str
 
@@ -51,22 +49,23 @@ class AnchorPlan:
         if len(distinct) < n_anchors and size < n:  # mostly copies: a sample could miss rare rows
             size, distinct = n, _possible_starts(X, rows, n_anchors)
         sample = rows[:size] if size < n else None
+        seen = np.arange(size) if size < n else rows
         m, mini_batches = min(n_anchors, len(distinct)), []
         if kmeans_steps == "auto":
             kmeans_steps = 2
             if len(distinct) >= max(_MINI_BATCH_ROWS, _MINI_BATCH_ROWS_PER_ANCHOR * m):
                 # One pass in three parts places anchors as well as two whole passes do.
-                parts = np.split(rows[:size], np.array([1, 2]) * min(size, n) // 4)
-                (*mini_batches, sample), kmeans_steps = map(np.sort, parts), 1
+                parts = np.split(seen, [len(seen) // 4, len(seen) // 2])
+                mini_batches, kmeans_steps = list(map(np.sort, parts)), 0
 
         def choose(among: int, count: int) -> np.ndarray:
             draws = [rng.choice(among, count, False, shuffle=False) for _ in range(n_graphs)]
             return np.array(draws)
 
-        starts = rows[distinct[choose(len(distinct), m)]]
+        starts = seen[distinct[choose(len(distinct), m)]]
         columns = np.sort(choose(d, n_columns), axis=1).astype(np.int32)
         r = min(int(n_neighbors), m)
-        return cls(columns, starts, mini_batches, sample, int(kmeans_steps), r, weights)
+        return cls(columns, sample, starts, mini_batches, int(kmeans_steps), r, weights)
 
     @property
     def n_anchors(self) -> int:
@@ -100,10 +99,10 @@ class AnchorGraphs:
         """Yield each batch of graphs, and the links of `points` into it (paper, section 3.5)."""
 
         def link_batch(batch: slice, backend: Backend) -> tuple[slice, Links]:
-            view, anchors = points.view(self.columns[batch], backend), self.anchors[batch]
-            found = view.nearest(anchors, self.n_neighbors, exact=True)
+            views, anchors = points.views(self.columns[batch], backend), self.anchors[batch]
+            found = _nearest(views, anchors, self.n_neighbors, exact=True)
             bandwidths = backend.asarray(self.bandwidths[batch])
-            return batch, _links(view, anchors, found, bandwidths, self.weights)
+            return batch, _links(points, anchors, found, bandwidths, self.weights)
 
         return points.backend.map(link_batch, _batches(self, points))
 
@@ -113,20 +112,21 @@ def build_anchor_graphs(
 ) -> Iterator[Result]:
     """Build the graphs in batches, side by side, and yield in order what `use` makes of each."""
     sample = points if plan.sample is None else points.take(plan.sample)
-    mini_batches = [points.take(rows) for rows in plan.mini_batches]
+    mini_batches = [sample.take(rows) for rows in plan.mini_batches]
 
     def build(batch: slice, backend: Backend) -> Result:
         columns = plan.columns[batch]
-        view = points.view(columns, backend)
-        seen = view if sample is points else sample.view(columns, backend)
+        view = sample.view(columns, backend)
         anchors = view.pick(plan.starts[batch])
         if mini_batches:
             anchors = view.without_copies(anchors)
-        for part in mini_batches:
-            anchors = _kmeans_step(part.view(columns, backend), anchors, inertia=1)
+        for part in mini_batches:  # the last step drops the anchors that no row wants
+            inertia = int(part is not mini_batches[-1])
+            anchors = part.view(columns, backend).kmeans_step(anchors, inertia)
         for _ in range(plan.lloyd_steps):
-            anchors = _kmeans_step(seen, anchors, inertia=0)
-        found = view.nearest(anchors, plan.n_neighbors)
+            anchors = view.kmeans_step(anchors, inertia=0)
+        views = [view] if sample is points else points.views(columns, backend)
+        found = _nearest(views, anchors, plan.n_neighbors, exact=False)
         bandwidths = mean_bandwidth(found.distances, backend.xp)
         links = _links(view, anchors, found, bandwidths, plan.weights)
         graphs = AnchorGraphs(
@@ -142,8 +142,14 @@ def build_anchor_graphs(
     return points.backend.map(build, _batches(plan, points))
 
 
-def _kmeans_step(view: Points, anchors: Targets, inertia: int) -> Targets:
-    return view.means(view.nearest(anchors, 1).indices[:, 0], anchors, inertia)
+def _nearest(views: Iterable[Points], anchors: Targets, k: int, exact: bool) -> Neighbours:
+    found = []
+    for view in views:
+        found.append(view.nearest(anchors, k, exact))
+    if len(found) == 1:
+        return found[0]
+    xp = view.backend.xp
+    return Neighbours(*(xp.concatenate(parts, axis=2) for parts in zip(*found, strict=True)))
 
 
 def _possible_starts(X: Matrix, rows: np.ndarray, n_anchors: int) -> np.ndarray:

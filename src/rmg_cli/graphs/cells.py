@@ -54,7 +54,7 @@ class Cells:
         sample = points_of(sketch.T[: _ROWS_PER_CENTRE * m], backend)
         centres = sample.pick(np.arange(m)[None])
         for _ in range(_KMEANS_STEPS):
-            centres = sample.means(sample.nearest(centres, 1).indices[:, 0], centres, inertia=1)
+            centres = sample.kmeans_step(centres, inertia=1)
         found = points_of(sketch.T, backend).nearest(centres, 1)
         of_row, distances = (backend.to_host(part)[0, 0] for part in found)
         order = np.argsort(of_row, kind="stable").astype(np.int32)

@@ -45,24 +45,17 @@ class FusedGraph:
         firsts, groups = group_duplicates(X, shuffled)
         rows, n, matrix = shuffled[firsts], len(firsts), ScaledMatrix.fit(X, backend)
         k = int(settings.n_neighbors)
-        scaled = matrix.host_rows(rows)
         if n > 1:
             count = min(settings.candidates_per_edge * k, n - 1)
-            near, distances, order = nearest_others(scaled, count, backend, settings.exact_rows, k)
-        else:
-            near, distances, order = (
-                np.zeros((1, 1), np.int32),
-                np.ones((1, 1), np.float32),
-                groups[:1],
+            near, distances, order = nearest_others(
+                matrix.host_rows(rows), count, backend, settings.exact_rows, k
             )
-        groups, k = groups[np.argsort(shuffled)], min(k, near.shape[1])
-        index = NeighbourIndex.build(
-            matrix.scaling, scaled, groups, near[:, :k], distances[:, :k], k
-        )
-        del scaled
+        else:
+            near, distances, order = np.zeros((1, 1), int), np.ones((1, 1), np.float32), groups[:1]
         # Nodes are numbered so that neighbours lie close in memory.
-        nodes = np.argsort(order).astype(np.int32)
-        rows, near, distances = rows[order], nodes[near[order]], distances[order]
+        numbers, k = np.argsort(order), min(k, near.shape[1])
+        rows, near, distances = rows[order], numbers.astype(np.int32)[near[order]], distances[order]
+        nodes = numbers[groups[np.argsort(shuffled)]]
 
         plan = AnchorPlan.draw(
             X,
@@ -73,7 +66,9 @@ class FusedGraph:
         )
         affinity = _fused_affinity(matrix.points(), plan, rows, near)
         weights = _edges(affinity, near, distances, k, settings)
-        return cls(weights, nodes[groups].astype(int), near[:, :5].copy(), index, settings.leak)
+        chosen = near[:, :k], distances[:, :k]
+        index = NeighbourIndex.build(matrix.scaling, matrix.host_rows(rows), nodes, *chosen, k)
+        return cls(weights, nodes, near[:, :5].copy(), index, settings.leak)
 
 
 def _usual_columns(d: int, sparse_rows: bool) -> int:

@@ -15,7 +15,6 @@ from rmg_cli.kernels.backend import Backend, Matrix
 from rmg_cli.kernels.row_hashes import row_hashes
 
 _DECAY = 4.0  # a row's farthest neighbour weighs exp(−4)
-_EXACT_SPARSE_ROWS = 200_000  # cells save little on sparse rows
 
 
 @dataclass
@@ -91,8 +90,7 @@ class KnnGraph:
         order = np.random.default_rng(0).permutation(n)
         firsts, groups = group_duplicates(X, order)
         rows, back, matrix = order[firsts], np.argsort(order), ScaledMatrix.fit(X, backend)
-        scaled = matrix.host_rows(rows)
-        exact_rows = max(backend.exact_search_rows, _EXACT_SPARSE_ROWS * matrix.scaling.sparse)
+        scaled, exact_rows = matrix.host_rows(rows), backend.exact_search_rows
         if len(rows) > 1:
             near, distances, _ = nearest_others(scaled, min(k, len(rows) - 1), backend, exact_rows)
         else:

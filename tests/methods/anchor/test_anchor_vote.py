@@ -78,9 +78,9 @@ def test_mini_batches_see_each_row_once_and_move_anchors_part_of_the_way(n_empty
     X = sparse.hstack([dense, sparse.csr_array((1000, n_empty_columns))], format="csr")
     sizes = {"n_graphs": 1, "n_columns": X.shape[1], "n_anchors": 70}
     plan = AnchorPlan.draw(X, rng, kmeans_steps="auto", **sizes)
-    assert sorted(np.concatenate([*plan.mini_batches, plan.sample])) == list(range(1000))
+    assert sorted(np.concatenate(plan.mini_batches)) == list(range(1000))
     anchors = dense[plan.starts[0]]
-    for rows, inertia in zip([*plan.mini_batches, plan.sample], [1, 1, 0], strict=True):
+    for rows, inertia in zip(plan.mini_batches, [1, 1, 0], strict=True):
         members = np.eye(70)[cdist(dense[rows], anchors).argmin(axis=1)].T
         with np.errstate(invalid="ignore"):
             anchors = (members @ dense[rows] + inertia * anchors) / (members.sum(1) + inertia)[
@@ -90,6 +90,15 @@ def test_mini_batches_see_each_row_once_and_move_anchors_part_of_the_way(n_empty
     (links,) = build_anchor_graphs(points, plan, lambda _, links, __: links)
     expected = np.nanargmin(cdist(dense, anchors), axis=1)
     assert (backend.to_host(links.indices)[0, 0] == expected).mean() > 0.995
+
+
+def test_sparse_rows_that_are_searched_in_parts_give_the_same_model(monkeypatch):
+    X, y, _ = blobs(400)
+    X = sparse.hstack([sparse.csr_array(X), sparse.csr_array((len(X), 2000))], format="csr")
+    model = RMG(k_g=3, k_f=0.9, n_anchors=10, random_state=0)
+    whole = model.fit(X, y).label_distributions_, model.predict_proba(X)
+    monkeypatch.setattr("rmg_cli.arrays.points._PART", 300)
+    assert_allclose((model.fit(X, y).label_distributions_, model.predict_proba(X)), whole)
 
 
 def test_only_the_first_of_equal_anchors_stays_in_use(backend):

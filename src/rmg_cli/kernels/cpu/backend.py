@@ -32,6 +32,7 @@ from rmg_cli.kernels.cpu import (
     tiles,
 )
 from rmg_cli.kernels.cpu.simd import DOUBLE_LANES, LANES, aligned_zeros
+from rmg_cli.kernels.cpu.sparse_screen import SparseScreen
 from rmg_cli.kernels.cpu.tiles import TILE
 
 _WORK_WORTH_A_THREAD = 2**22  # multiply-adds
@@ -187,7 +188,9 @@ class CpuBackend(Backend):
         return found
 
     def screen(self, rows: Matrix) -> Screen | None:
-        if sparse.issparse(rows) or rows.shape[1] > long_screen.WIDEST:
+        if sparse.issparse(rows):
+            return SparseScreen(rows)
+        if rows.shape[1] > long_screen.WIDEST:
             return None
         return long_screen.LongScreen(rows, self.parallel_for)
 
