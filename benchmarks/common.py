@@ -1,10 +1,14 @@
 """Problems, timing and printing for the speed benchmarks."""
 
 import gzip
+import multiprocessing
 import os
+import platform
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from scipy import sparse
@@ -88,15 +92,43 @@ def seconds(work):
     return time.perf_counter() - start, result
 
 
-def race(problem, contenders, runs, clock=time.perf_counter):
+def instruction_sets():
+    """The variables that hold every library to each set of vector instructions."""
+    from rmg_cli.kernels.cpu.simd import FEATURES
+
+    if "+avx512f" not in FEATURES:
+        return {"AVX2" if "+avx2" in FEATURES else platform.machine(): {}}
+    return {
+        # The OpenBLAS inside faiss takes newer processors for old ones, unless it is told.
+        "AVX-512": {"OPENBLAS_CORETYPE": "SkylakeX"},
+        "AVX2": {
+            "NUMBA_CPU_NAME": "haswell",
+            "NUMBA_CPU_FEATURES": "+avx2,+fma",
+            "OPENBLAS_CORETYPE": "Haswell",
+            "FAISS_SIMD_LEVEL": "AVX2",
+            "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+        },
+    }
+
+
+def alone(function, *arguments, **variables):
+    """Call a function in a new process, with these environment variables."""
+    with (
+        patch.dict(os.environ, variables, PYTHONWARNINGS="ignore"),
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,
+    ):
+        return process.submit(function, *arguments).result()
+
+
+def race(problem, contenders, runs, clock=time.perf_counter, warm_up=2000):
     """Each contender's median seconds and mean accuracy, taking turns on the same splits.
 
     A contender is a function of (X, y, seed) that returns a label for every row. Each first
-    runs untimed on a part of the data, so that no compiling is counted.
+    runs untimed on `warm_up` rows, so that no compiling is counted.
     """
     results = {name: [] for name in contenders}
-    part = Problem(problem.name, problem.X[:2000], problem.truth[:2000])
-    for label_rows in contenders.values():
+    part = Problem(problem.name, problem.X[:warm_up], problem.truth[:warm_up])
+    for label_rows in contenders.values() if warm_up else ():
         label_rows(part.X, part.labels(), 0)
     for run in range(runs):
         y = problem.labels(run)

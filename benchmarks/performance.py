@@ -1,7 +1,6 @@
 """Measure speed and update docs/reference/performance.md. Name sections to redo only those."""
 
 import os
-import platform
 import subprocess
 import sys
 import tempfile
@@ -9,92 +8,128 @@ import timeit
 import warnings
 from pathlib import Path
 from statistics import geometric_mean
+from unittest.mock import patch
 
 import runner_overhead
-from common import LARGE_SETS, cell, duration, image_like, ours, race, real, seconds, table
+from common import (
+    LARGE_SETS,
+    alone,
+    cell,
+    duration,
+    fashion_mnist,
+    instruction_sets,
+    ours,
+    race,
+    real,
+    seconds,
+    table,
+)
+from recall import recall
 from scaling import scaling
+from search_rate import search_rates
 
-from rmg_cli import RMG, AutoSSL
+from rmg_cli import RMG
 from rmg_cli.experiment.execution.machine import Machine
 from rmg_cli.experiment.storage.record import read_record
-from rmg_cli.kernels import thread_count
+from rmg_cli.graphs.neighbours import KnnGraph
+from rmg_cli.kernels import get_backend, thread_count
+from rmg_cli.kernels.cpu.backend import CpuBackend
 from rmg_cli.methods import method_class
 
-HERE = Path(__file__).parent
-PAGE = HERE.parent / "docs" / "reference" / "performance.md"
+PAGE = Path(__file__).parents[1] / "docs" / "reference" / "performance.md"
 RMG_COMMAND = Path(sys.executable).with_name("rmg")
 
 
-def ready_made():
+def _race_rmg():
     from ready_made import faiss_rmg, scikit_learn_rmg
 
-    rows, ratios, auto_rows = [], [], []
-    for name in LARGE_SETS:
-        problem = real(name)
-        contenders = {
-            "ours": ours(RMG, n_anchors=0.1),
-            "faiss": faiss_rmg,
-            "scikit-learn": scikit_learn_rmg,
-        }
-        is_large = len(problem.truth) > 9000
-        if is_large:
-            contenders["auto"] = ours(AutoSSL)
-        results = list(race(problem, contenders, 5 if is_large else 20).values())
-        fastest = min(results[1:3])
-        ratios.append(fastest[0] / results[0][0])
-        rows.append([name, *map(cell, results[:3]), f"{ratios[-1]:.1f}×"])
-        if is_large:
-            auto_rows.append([name, cell(results[3]), f"{results[3][0] / fastest[0]:.2f}×"])
+    contenders = {"rmg": ours(RMG, n_anchors=0.1), "faiss": faiss_rmg, "other": scikit_learn_rmg}
+    problems = [*map(real, LARGE_SETS), fashion_mnist(10_000)]
+    return {
+        problem.name: [*race(problem, contenders, 3 if len(problem.X) > 9000 else 15).values()]
+        for problem in problems
+    }
+
+
+def ready_made():
+    rows, means = [], []
+    for instructions, variables in instruction_sets().items():
+        ratios = []
+        for name, results in alone(_race_rmg, **variables).items():
+            ratios.append(min(results[1:])[0] / results[0][0])
+            rows.append([instructions, name, *map(cell, results), f"{ratios[-1]:.1f}×"])
+        means.append(f"**{geometric_mean(ratios):.1f}×** with {instructions}")
     return f"""\
 The peers are the same method built from faiss and from scikit-learn (`benchmarks/ready_made.py`),
-with 100 graphs and the paper's settings. Times are medians over 20 splits, or 5 on usps and 20news.
+with 100 graphs and the paper's settings. They place anchors with three Lloyd steps and solve
+directly, where ours has its [defaults](methods.md#anchorgraphreg-and-rmg). Times are medians over
+15 splits, or 3 above 9,000 rows.
 
-{table(rows, ["Data", "rmg", "faiss", "scikit-learn", "Speed-up over the best peer"])}
+{table(rows, ["Instructions", "Data", "rmg", "faiss", "scikit-learn", "Speed-up"])}
 
-The geometric mean of the speed-ups is **{geometric_mean(ratios):.1f}×**. \
-AutoSSL was timed in the same run:
-
-{table(auto_rows, ["Data", "AutoSSL", "Time relative to the best peer's RMG"])}"""
+The geometric mean of the speed-ups over the faster peer is {" and ".join(means)}."""
 
 
 def search():
-    builds = {"Native": {}}
-    if platform.machine() == "x86_64":
-        builds["AVX2 only"] = {
-            "NUMBA_CPU_NAME": "haswell",
-            "NUMBA_CPU_FEATURES": "+avx2,+fma",
-            "OPENBLAS_CORETYPE": "Haswell",
-        }
     rows = []
-    for name, variables in builds.items():
-        command = [sys.executable, HERE / "search_rate.py"]
-        printed = subprocess.check_output(command, env=os.environ | variables)
-        product, *rates = map(float, printed.split())
-        rows.append([name, f"{product:.0f}", *(f"{r:.0f} ({r / product:.0%})" for r in rates)])
+    for instructions, variables in instruction_sets().items():
+        product, *rates = alone(search_rates, **variables)
+        rows.append(
+            [instructions, f"{product:.0f}", *(f"{r:.0f} ({r / product:.1f}×)" for r in rates)]
+        )
     return f"""\
-The table shows GFLOP/s on one thread for 9,298 rows, 1,860 anchors and 32 columns. The matrix
-product is OpenBLAS on two float32 matrices of side 2,048.
+The table shows billions of operations a second on one thread, for 9,298 rows, 1,860 anchors and 32
+columns. The matrix product is OpenBLAS on two float32 matrices of side 2,048. Bytes allow four
+times its rate.
 
 {table(rows, ["Instructions", "Matrix product", "Nearest anchor", "Nearest three"])}"""
+
+
+def _race_faiss():
+    from peers import PEERS
+
+    problem, results = fashion_mnist(), {}
+    for name, peers in PEERS.items():
+        contenders = {"rmg": ours(method_class(name)), "faiss": peers["faiss"]}
+        results[name] = [*race(problem, contenders, 5, warm_up=50_000).values()]
+    return results
+
+
+def _exact_accuracies(names):
+    """On the splits of `_race_faiss`."""
+    problem = fashion_mnist()
+    with patch.object(CpuBackend, "exact_search_rows", len(problem.X)):
+        graph = KnnGraph.build(problem.X, 10, get_backend())
+    with patch.object(KnnGraph, "build", return_value=graph):
+        results = race(problem, {name: ours(method_class(name)) for name in names}, 5, warm_up=0)
+    return {name: accuracy for name, (_, accuracy) in results.items()}
 
 
 def neighbour_graphs():
     from peers import PEERS
 
-    rows = []
-    for problem, runs in [(real("usps"), 5), (image_like(70_000, 784), 1)]:
-        for name, peers in PEERS.items():
-            results = race(problem, {"ours": ours(method_class(name))} | peers, runs)
-            own = results.pop("ours")
-            cells = [cell(results[peer]) if peer in results else "none" for peer in PEERS["GFHF"]]
-            ratio = min(results.values())[0] / own[0]
-            rows.append([name, problem.name, cell(own), *cells, f"{ratio:.1f}×"])
+    usps, small, large, exact = real("usps"), [], [], _exact_accuracies(PEERS)
+    for name, peers in PEERS.items():
+        results = race(usps, {"rmg": ours(method_class(name))} | peers, 5)
+        own = results.pop("rmg")
+        cells = [cell(results[peer]) if peer in results else "none" for peer in PEERS["GFHF"]]
+        small.append([name, cell(own), *cells, f"{min(results.values())[0] / own[0]:.1f}×"])
+    for instructions, variables in instruction_sets().items():
+        for name, (own, peer) in alone(_race_faiss, **variables).items():
+            cells = cell(own), cell(peer), f"{exact[name]:.1f}%", f"{peer[0] / own[0]:.1f}×"
+            large.append([instructions, name, *cells])
     return f"""\
-Times include building a graph with ten neighbours. The peers (`benchmarks/peers.py`) are
-`LabelPropagation` and `LabelSpreading`, and GraphLearning's `laplace`, `randomwalk` and `poisson`.
-The generated set has 12 intrinsic dimensions.
+Times include building a graph with ten neighbours, and are medians over 5 splits. The peers are in
+`benchmarks/peers.py`. The faiss version takes 128 principal components and `IVF512,Flat`, both
+trained on 20,000 rows, with four probes, and then SciPy's conjugate gradients on all threads.
+fashion_mnist has 70,000 rows and 784 columns:
 
-{table(rows, ["Method", "Data", "rmg", *PEERS["GFHF"], "Speed-up over the best peer"])}"""
+{table(large, ["Instructions", "Method", "rmg", "faiss", "Exact graph", "Speed-up"])}
+
+On usps, our search is exact. The other peers are `LabelPropagation` and `LabelSpreading`, and
+GraphLearning's `laplace`, `randomwalk` and `poisson`.
+
+{table(small, ["Method", "rmg", *PEERS["GFHF"], "Speed-up"])}"""
 
 
 def _command(folder, *arguments, **variables):
@@ -135,6 +170,7 @@ SECTIONS = {
     ready_made: "RMG against faiss and scikit-learn",
     search: "Nearest-anchor search",
     neighbour_graphs: "GFHF, LLGC and Poisson",
+    recall: "The neighbour search",
     commands: "Commands and single rows",
     scaling: "From 100 rows to a million",
 }

@@ -1,14 +1,11 @@
 """Every method from 100 rows to a million: time, and memory beyond X."""
 
-import multiprocessing
 import threading
-import warnings
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import psutil
-from common import Problem, duration, image_like, ours, seconds, table, words
+from common import Problem, alone, duration, image_like, ours, seconds, table, words
 
 from rmg_cli.methods import METHODS, method_class
 
@@ -30,7 +27,6 @@ KINDS = {
 
 def _measure(kind, name):
     """Seconds at each size, then the accuracy and the peak gigabytes beyond X at the largest."""
-    warnings.simplefilter("ignore")
     make, fit = KINDS[kind], ours(method_class(name))
     warm_up = make(2000)
     fit(warm_up.X, warm_up.labels(), 0)
@@ -52,11 +48,6 @@ def _measure(kind, name):
     return times, problem.accuracy(runs[0][1], y), (peak - before - own) / 1e9
 
 
-def _alone(kind, name):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(_measure, kind, name).result()
-
-
 def scaling():
     from matplotlib.figure import Figure
 
@@ -64,7 +55,7 @@ def scaling():
     rows, growth = {name: [name] for name in METHODS}, []
     for axes, kind in zip(figure.subplots(1, 3, sharey=True), KINDS, strict=True):
         for number, name in enumerate(METHODS):
-            times, accuracy, memory = _alone(kind, name)
+            times, accuracy, memory = alone(_measure, kind, name)
             growth.append(times[-1] / times[-2])
             rows[name].append(f"{duration(times[-1])} ({accuracy:.1f}%), {memory:.2f} GB")
             print(name, *map(duration, times), sep="  ", flush=True)

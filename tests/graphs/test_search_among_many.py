@@ -14,6 +14,11 @@ from rmg_cli.kernels.cpu.backend import CpuBackend
 N = 3000
 
 
+@pytest.fixture(autouse=True)
+def few_candidates(monkeypatch):
+    monkeypatch.setattr(search, "_FEWEST_PER_NEIGHBOUR", 20)
+
+
 def surface(rng, n=N, width=37):
     return np.sin(rng.normal(size=(n, 3)) @ rng.normal(size=(3, width)) / 3)
 

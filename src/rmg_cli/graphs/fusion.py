@@ -13,6 +13,8 @@ from rmg_cli.graphs.neighbours import NeighbourIndex, group_duplicates, neighbou
 from rmg_cli.graphs.search import nearest_others
 from rmg_cli.kernels.backend import Array, Backend, Links, Matrix
 
+_CACHE_LINE = 16  # links of a row that are written together
+
 
 @dataclass(frozen=True, kw_only=True)
 class FusionSettings:
@@ -106,13 +108,18 @@ def _fused_affinity(
         anchors = indices + m * xp.arange(len(indices), dtype=np.int32)[:, None, None]
         loads = xp.bincount(anchors.ravel(), weights.ravel())
         weights /= xp.sqrt(loads + 1e-9).astype(np.float32)[anchors]
-        return anchors.reshape(-1, len(rows)).T, weights.reshape(-1, len(rows)).T
+        return anchors.reshape(-1, len(rows)), weights.reshape(-1, len(rows))
 
     shape = (len(rows), len(plan.columns) * plan.n_neighbors)
-    columns, values, filled = xp.empty(shape, np.int32), xp.empty(shape, np.float32), 0
+    columns, values = xp.empty(shape, np.int32), xp.empty(shape, np.float32)
+    waiting: list[tuple[Array, Array]] = []
+    written = built = 0
     for anchors, weights in build_anchor_graphs(points, plan, normalise):
-        span = slice(filled, filled + anchors.shape[1])
-        columns[:, span], values[:, span] = anchors + filled // plan.n_neighbors * m, weights
-        filled = span.stop
+        waiting.append((anchors + built // plan.n_neighbors * m, weights))
+        built += len(anchors)
+        if built - written >= _CACHE_LINE or built == shape[1]:
+            for out, parts in zip((columns, values), zip(*waiting, strict=True), strict=True):
+                out[:, written:built] = xp.concatenate(parts).T
+            waiting, written = [], built
     width = len(plan.columns) * m
     return backend.to_host(backend.row_products(columns, values, width, backend.asarray(near)))

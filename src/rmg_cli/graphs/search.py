@@ -17,7 +17,8 @@ _PLANNED_RECALL, _LEAST_RECALL = 0.96, 0.92  # both leave room for the probes' l
 _SURE, _USUAL, _ROUGH = 10.0, 2.0, 0.5  # margins of a `Screen`
 _SMALLEST_CELL = 128  # rows
 _UNSCREENED_SHARE = 8  # candidates for each member, if their layout must be paid for in each cell
-_FEWEST_PER_NEIGHBOUR = 20  # candidates
+_FEWEST_PER_NEIGHBOUR = 200  # candidates: this many cost little, and spare the cells' edges
+_ROWS_PER_NEIGHBOUR = 100  # with fewer, the search is exact
 _PIECE = 1024  # queries that are screened together
 _CHUNK = 2**21  # stored numbers of the candidates that are laid out together
 
@@ -36,7 +37,7 @@ def nearest_others(
     The check is on each row's `needed` nearest, which are by default all k.
     """
     n = rows.shape[0]
-    if n > max(exact_rows, 5 * _FEWEST_PER_NEIGHBOUR * k) and (
+    if n > max(exact_rows, _ROWS_PER_NEIGHBOUR * k) and (
         found := _search_cells(rows, k, min(k, needed or k), backend)
     ):
         return found
@@ -62,7 +63,9 @@ def _search_cells(rows: Matrix, k: int, needed: int, backend: Backend) -> Neares
             return cells.ranks(probes[group], true.indices[probes[group]])
 
         ranks = np.concatenate(list(backend.map(rank, gen_batches(len(probes), GROUP))))
-        return cells, max(int(np.quantile(ranks, _PLANNED_RECALL)), _FEWEST_PER_NEIGHBOUR * k)
+        return cells, max(
+            int(np.quantile(ranks, _PLANNED_RECALL)), _FEWEST_PER_NEIGHBOUR * needed, 2 * k
+        )
 
     # Ranking all rows for each cell, and searching within the cells, then both grow as n √n.
     cells, count = plan(size := max(_SMALLEST_CELL, isqrt(n // 2)))

@@ -125,9 +125,11 @@ def row_products(
         for entry in entries:
             dense[columns[row, entry]] += values[row, entry]
         for position in range(others.shape[1]):
-            other, total = others[row, position], 0.0
+            other = np.uint32(others[row, position])
+            a = b = c = d = np.float32(0)  # the sums take turns, so none waits for its last term
             for entry in entries:
-                total += dense[np.uint32(columns[other, entry])] * values[other, entry]
-            products[row, position] = total
+                term = dense[np.uint32(columns[other, entry])] * values[other, entry]
+                a, b, c, d = b, c, d, a + term
+            products[row, position] = (a + b) + (c + d)
         for entry in entries:
             dense[columns[row, entry]] = 0
