@@ -5,12 +5,13 @@ Rows are from 0 to 63 and targets from −32 to 31, so every form gives the same
 
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
 
 from rmg_cli.kernels.cpu.simd import FEATURES, LANES, Vector, intrinsic, pick, repeat
 
+_CPU = vars(config)["CPU_NAME"] or binding.get_host_cpu_name()
 _BYTE, _SHORT, _INT32 = map(ir.IntType, (8, 16, 32))
 _SHORTS, _WORDS = ir.VectorType(_SHORT, 2 * LANES), ir.VectorType(_INT32, LANES)
 
@@ -22,7 +23,7 @@ else:
     _BITS, _PAIRS, _WIDEN = 128, "", ""
 
 # An instruction that adds four products straight into 32 bits, and its operands' type
-if "+dotprod" in FEATURES:
+if _CPU.startswith(("apple-m", "neoverse")):  # LLVM's list of features omits it
     _DOT, _DOT_OPERAND = "aarch64.neon.sdot.v4i32.v16i8", _BYTE
 elif {512: "+avx512vnni", 256: "+avxvnni"}.get(_BITS) in FEATURES:
     _DOT, _DOT_OPERAND = f"x86.avx512.vpdpbusd.{_BITS}", _INT32
