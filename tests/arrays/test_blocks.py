@@ -71,7 +71,7 @@ def test_cross_validation_weighs_without_the_hidden_labels(monkeypatch):
         BlockWeights, "fit", lambda X, blocks, y: counts.append((y >= 0).sum()) or fit(X, blocks, y)
     )
     result = rmg.label(TEXT.join(NOISE).assign(y=shown(TOPIC)), "y", unlabeled=-1, method="LLGC")
-    assert counts[-6:] == [N_LABELS] + [N_LABELS * 4 // 5] * 5
+    assert counts[-6:] == [N_LABELS * 4 // 5] * 5 + [N_LABELS]
     assert "Given no weight, for showing no relation to the labels so far: noise0" in repr(result)
     assert result.predict(TEXT.join(NOISE)[-9:]).y_predicted.equals(result.table.y_predicted[-9:])
 
