@@ -22,6 +22,14 @@ def stays_sparse(X: Matrix) -> bool:
     return bool((sample != 0).sum() < _SPARSE_DENSITY * sample.shape[0] * d)
 
 
+def extent(X: Matrix) -> tuple[float, float]:
+    """X's least and greatest value. A large dense X is read from memory once, not twice."""
+    is_split = not sparse.issparse(X) and X.flags.c_contiguous
+    parts = np.array_split(X.ravel(), 1 + X.size // 2**17) if is_split else [X]
+    ends = np.array([(part.min(), part.max()) for part in parts])
+    return float(ends.min()), float(ends.max())
+
+
 @dataclass(frozen=True)
 class Scaling:
     """The map from a row x to (x − centre) · scale. By default it changes nothing."""
@@ -34,7 +42,7 @@ class Scaling:
     @classmethod
     def fit(cls, X: Matrix) -> Self:
         """Centre on the median, and scale by a power of two: both keep whole numbers exact."""
-        low, high = float(X.min()), float(X.max())
+        low, high = extent(X)
         if stays_sparse(X):
             return cls(None, _power_of_two(max(high, -low)), sparse=True)
         sample = np.sort(to_dense(X[:: max(1, X.shape[0] // 32)]), axis=0)

@@ -14,6 +14,7 @@ _AXES = 48
 _SKETCH_SAMPLE = 2048  # rows
 _ROWS_PER_CENTRE, _KMEANS_STEPS = 24, 4
 _SURE_COUNT = 200  # rows below a threshold in the sample that it is read from
+_RANK_SAMPLE = 20_000  # rows
 GROUP = 32  # cells whose scores are taken together
 
 
@@ -68,8 +69,9 @@ class Cells:
     def ranks(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         """How many candidates the cell of each of `rows` needs, to have each of its `others`."""
         cells = self.of_row[rows]
+        step = 1 + len(self.of_row) // _RANK_SAMPLE
         ranks = [
-            [np.count_nonzero(scores <= scores[other]) for other in own]
+            step * np.searchsorted(np.sort(scores[::step]), scores[own], "right")
             for scores, own in zip(self._scores(cells), others, strict=True)
         ]
         return np.where(self.of_row[others] == cells[:, None], 0, ranks)

@@ -44,7 +44,7 @@ class FusedGraph:
         cls, X: Matrix, settings: FusionSettings, rng: np.random.Generator, backend: Backend
     ) -> Self:
         shuffled = rng.permutation(X.shape[0])  # ties must not follow the order of the file
-        firsts, groups = group_duplicates(X, shuffled)
+        firsts, groups = group_duplicates(X, shuffled, backend)
         rows, n, matrix = shuffled[firsts], len(firsts), ScaledMatrix.fit(X, backend)
         k = int(settings.n_neighbors)
         if n > 1:

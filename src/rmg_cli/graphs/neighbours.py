@@ -15,6 +15,7 @@ from rmg_cli.kernels.backend import Backend, Matrix
 from rmg_cli.kernels.row_hashes import row_hashes
 
 _DECAY = 4.0  # a row's farthest neighbour weighs exp(−4)
+_HASHED_TOGETHER = 4096  # rows
 
 
 @dataclass
@@ -88,7 +89,7 @@ class KnnGraph:
         k = min(int(k), n - 1)
         # Ties are settled in a fixed shuffled order, since files are often sorted by class.
         order = np.random.default_rng(0).permutation(n)
-        firsts, groups = group_duplicates(X, order)
+        firsts, groups = group_duplicates(X, order, backend)
         rows, back, matrix = order[firsts], np.argsort(order), ScaledMatrix.fit(X, backend)
         scaled, exact_rows = matrix.host_rows(rows), backend.exact_search_rows
         if len(rows) > 1:
@@ -120,12 +121,16 @@ class KnnGraph:
         return directed + directed.T.tocsr()
 
 
-def group_duplicates(X: Matrix, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def group_duplicates(
+    X: Matrix, rows: np.ndarray, backend: Backend
+) -> tuple[np.ndarray, np.ndarray]:
     """Number the distinct ones among `rows` in order of first appearance.
 
     Returns the position in `rows` of each one's first copy, and the number of each of `rows`.
     """
-    _, firsts, groups = np.unique(row_hashes(X, rows), return_index=True, return_inverse=True)
+    parts = np.array_split(rows, 1 + len(rows) // _HASHED_TOGETHER)
+    hashes = np.concatenate(list(backend.map(lambda part, _: row_hashes(X, part), parts)))
+    _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
     order = np.argsort(firsts)
     numbers = np.empty_like(order)
     numbers[order] = np.arange(len(order))

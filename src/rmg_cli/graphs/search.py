@@ -15,6 +15,8 @@ from rmg_cli.kernels.serial_blas import serial_blas
 _PROBES = 200  # rows that are searched among all, to plan the search and then to check it
 _PLANNED_RECALL, _LEAST_RECALL = 0.96, 0.92  # both leave room for the probes' luck
 _SURE, _USUAL, _ROUGH = 10.0, 2.0, 0.5  # margins of a `Screen`
+_TIED = 5e-4  # the relative difference of squared distances that tie
+_LISTED = 3  # for each neighbour of a probe, in case of ties
 _SMALLEST_CELL = 128  # rows
 _UNSCREENED_SHARE = 8  # candidates for each member, if their layout must be paid for in each cell
 _FEWEST_PER_NEIGHBOUR = 200  # candidates: this many cost little, and spare the cells' edges
@@ -37,9 +39,8 @@ def nearest_others(
     The check is on each row's `needed` nearest, which are by default all k.
     """
     n = rows.shape[0]
-    if n > max(exact_rows, _ROWS_PER_NEIGHBOUR * k) and (
-        found := _search_cells(rows, k, min(k, needed or k), backend)
-    ):
+    is_large = n > max(exact_rows, _ROWS_PER_NEIGHBOUR * k)
+    if is_large and (found := _search_cells(rows, k, min(k, needed or k), backend)):
         return found
     lists = points_of(rows, backend).nearest_others(k)
     indices, distances = (backend.to_host(part)[0].T for part in lists)
@@ -50,32 +51,20 @@ def nearest_others(
 def _search_cells(rows: Matrix, k: int, needed: int, backend: Backend) -> NearestOthers | None:
     """Search with as many candidates as the probes need, unless that saves nothing."""
     n, screen = rows.shape[0], backend.screen(rows)
-    probes = np.arange(n, dtype=np.int32)[-_PROBES:]  # the cells favour the first rows
-    true = _Search(rows, needed, screen, _SURE)
-    halves = np.array_split(probes, 2)
-    list(backend.map(partial(true.among, np.arange(n, dtype=np.int32)), halves))
+    probes = _Probes(_Search(rows, _LISTED * needed, screen, _SURE), needed, backend)
     sketch = sketch_of(rows, backend, np.random.default_rng(0))
-
-    def plan(size: int) -> tuple[Cells, int]:
-        cells = Cells.fit(sketch, size, backend)
-
-        def rank(group: slice, _: Backend) -> np.ndarray:
-            return cells.ranks(probes[group], true.indices[probes[group]])
-
-        ranks = np.concatenate(list(backend.map(rank, gen_batches(len(probes), GROUP))))
-        return cells, max(
-            int(np.quantile(ranks, _PLANNED_RECALL)), _FEWEST_PER_NEIGHBOUR * needed, 2 * k
-        )
-
     # Ranking all rows for each cell, and searching within the cells, then both grow as n √n.
-    cells, count = plan(size := max(_SMALLEST_CELL, isqrt(n // 2)))
+    cells = Cells.fit(sketch, size := max(_SMALLEST_CELL, isqrt(n // 2)), backend)
+    count = probes.candidates_needed(cells, backend)
     if not screen and count > 2 * _UNSCREENED_SHARE * size:
-        cells, count = plan(count // _UNSCREENED_SHARE)
+        cells = Cells.fit(sketch, count // _UNSCREENED_SHARE, backend)
+        count = probes.candidates_needed(cells, backend)
+    count = max(count, _FEWEST_PER_NEIGHBOUR * needed, 4 * k)
     margin = _ROUGH if k >= 3 * needed else _USUAL
     while screen or count < n / 3:
         found = _Search(rows, k, screen, margin)
         found.in_cells(cells, count, backend)
-        if _recall(found, true, probes) >= _LEAST_RECALL:
+        if probes.recall(found) >= _LEAST_RECALL:
             return NearestOthers(found.indices, found.distances, cells.order)
         count, margin, screen = 2 * count, 2 * margin, screen if count < n else None
     return None
@@ -101,10 +90,8 @@ class _Search:
     def among(self, candidates: np.ndarray, queries: np.ndarray, backend: Backend) -> None:
         if screen := self.screen:
             pieces = np.array_split(queries, -(-len(queries) // _PIECE))
-            lists = self.indices, self.distances
-            queries = np.concatenate(
-                [screen(own, candidates, self.margin, lists) for own in pieces]
-            )
+            how = candidates, self.margin, (self.indices, self.distances)
+            queries = np.concatenate([screen(piece, *how) for piece in pieces])
         if not len(queries):
             return
         points, found = points_of(self.rows[queries], backend), []
@@ -120,8 +107,27 @@ class _Search:
         self.distances[queries] = np.take_along_axis(far, nearest, 1)
 
 
-def _recall(found: _Search, true: _Search, probes: np.ndarray) -> float:
-    """The share of the nearest that were found, where any of those that tie for last will do."""
-    is_true = (found.indices[probes, :, None] == true.indices[probes, None]).any(axis=2)
-    is_tied = np.isclose(found.distances[probes], true.distances[probes, -1:], 1e-5, 0)
-    return float(np.minimum((is_true | is_tied).sum(axis=1), true.k).mean() / true.k)
+class _Probes:
+    """A few rows and their true neighbours. Of those that tie for the last place, any will do."""
+
+    def __init__(self, search: _Search, needed: int, backend: Backend) -> None:
+        everyone = np.arange(len(search.indices), dtype=np.int32)
+        self.rows, self.needed = everyone[-_PROBES:], needed  # the cells favour the first rows
+        list(backend.map(partial(search.among, everyone), np.array_split(self.rows, 2)))
+        self.others, distances = search.indices[self.rows], search.distances[self.rows]
+        self.radii = distances[:, needed - 1 : needed]
+        self.is_near = distances <= self.radii * (1 + _TIED)
+
+    def candidates_needed(self, cells: Cells, backend: Backend) -> int:
+        def rank(group: slice, _: Backend) -> np.ndarray:
+            return cells.ranks(self.rows[group], self.others[group])
+
+        ranks = np.concatenate(list(backend.map(rank, gen_batches(len(self.rows), GROUP))))
+        easiest = np.sort(np.where(self.is_near, ranks, np.inf))[:, : self.needed]
+        return int(np.quantile(easiest, _PLANNED_RECALL))
+
+    def recall(self, found: _Search) -> float:
+        wanted = np.where(self.is_near, self.others, -1)
+        is_right = (found.indices[self.rows, :, None] == wanted[:, None]).any(axis=2)
+        is_right |= np.isclose(found.distances[self.rows], self.radii, _TIED, 0)
+        return float(np.minimum(is_right.sum(axis=1) / self.needed, 1).mean())

@@ -9,6 +9,7 @@ from sklearn.utils import assert_all_finite, get_tags
 from sklearn.utils.validation import validate_data
 
 from rmg_cli.arrays.repair import Repair
+from rmg_cli.arrays.scaling import extent
 from rmg_cli.errors import SuspectInputWarning
 from rmg_cli.kernels import get_backend
 from rmg_cli.kernels.backend import Matrix
@@ -21,7 +22,7 @@ def training_rows(model: Any, X: Any, y: Any, n_jobs: int | None) -> tuple[Matri
     if y is None:
         raise ValueError(f"{name} requires y to be passed, but the target y is None")
     X = _as_matrix(model, X, reset=True, ensure_all_finite=False)
-    if not np.isfinite(extent := (float(X.min()), float(X.max()))).all():
+    if not np.isfinite(ends := extent(X)).all():
         assert_all_finite(X, estimator_name=name, input_name="X")
     model.classes_, labels = encode_labels(y)
     if len(labels) != X.shape[0]:
@@ -29,7 +30,7 @@ def training_rows(model: Any, X: Any, y: Any, n_jobs: int | None) -> tuple[Matri
             f"X and y have inconsistent numbers of samples: {X.shape[0]} and {len(labels)}"
         )
     pairwise, cpu = get_tags(model).input_tags.pairwise, get_backend("cpu", n_jobs)
-    model._repair = repair = Repair() if pairwise else Repair.fit(X, labels, extent, cpu)
+    model._repair = repair = Repair() if pairwise else Repair.fit(X, labels, ends, cpu)
     if repair.ranges:
         columns = ", ".join(map(str, sorted(repair.ranges)[:10]))
         warnings.warn(

@@ -121,7 +121,7 @@ def screen(
             ids[slot], starts[slot] = m, FAR
 
         row = start
-        while row < stop and used >= SHORT_LIST:
+        while row < stop and used > SHORT_LIST * TILE:
             first, end = min(row, n - LANES), min(row + LANES, stop)
             _round(points, own_columns, first, (low, step), words)
             far = splat(np.int32(FAR))
