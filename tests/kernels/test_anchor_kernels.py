@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from rmg_cli.graphs.solvers import solve_anchor_labels
+from rmg_cli.graphs.solvers import propagate, solve_anchor_labels
 from rmg_cli.kernels.backend import Links
 
 
@@ -67,6 +67,15 @@ def test_the_anchor_solve_is_equation_13(backend, m, c):
         expected = np.linalg.solve(matrix, own[rows].T @ np.eye(c)[rows % c])
         assert_allclose(F[graph, :-1], expected, atol=1e-6)
     assert not F[:, -1].any()
+
+
+def test_a_rough_solve_meets_its_tolerance(backend):
+    rng = np.random.default_rng(0)
+    W = sparse.random_array((300, 300), density=0.02, rng=rng)
+    W = W + W.T + sparse.eye_array(300)
+    matrix, rhs = (sparse.diags_array(1.001 * W.sum(axis=1)) - W).tocsr(), rng.random((300, 19))
+    scores, _ = propagate(matrix, rhs, backend, 1e-4, is_rough=True)
+    assert_allclose(scores, np.linalg.solve(matrix.toarray(), rhs), rtol=1e-3)
 
 
 @pytest.mark.parametrize("left", [np.asarray, sparse.csr_array])

@@ -11,6 +11,7 @@ from rmg_cli.kernels.backend import Array, Backend, LinearSystem, Links
 _RIDGE = 1e-6  # keeps anchors that no label reaches from making eq. (13) singular
 _FAINT = 1e-3  # a row with scores below this fraction of the largest is solved for again
 _SAFE_TOL = 1e-4  # a looser one can stop before the labels have spread
+_ROUGH_TOL = 1e-2  # reached in a few steps, which float32 can take
 _UNREACHED = 0.02  # the share of a graph's anchors that a looser one may leave behind
 
 
@@ -22,7 +23,7 @@ def solve_sparse(
     max_iter: int | None = None,
 ) -> np.ndarray:
     """Solve a symmetric positive semidefinite system for `rhs` (n, c); all is on the host."""
-    return _solve_matrix(matrix, rhs, backend, tol, max_iter)[0]
+    return _solve_matrix(matrix, rhs, backend, tol, max_iter, is_rough=False)[0]
 
 
 def propagate(
@@ -31,17 +32,18 @@ def propagate(
     backend: Backend,
     tol: float = 1e-6,
     max_iter: int | None = None,
+    is_rough: bool = False,
 ) -> tuple[np.ndarray, int]:
     """`solve_sparse` for a Laplacian-like matrix and rhs ≥ 0, to `tol` for each row's own size.
 
     Scores can fade exponentially with the distance from a label, far below any tolerance, and
     still name a class. So the clear rows are fixed, and the faint ones solved for on their own.
-    Returns the scores, and the solver's steps.
+    Returns the scores, and the solver's steps. `is_rough` is that of `LinearSystem`.
     """
     scores = np.zeros_like(rhs)
     rows, n_steps = np.arange(len(rhs)), 0
     while len(rows) and (unit := rhs.max()) > 1e-300:
-        solution, steps = _solve_matrix(matrix, rhs / unit, backend, tol, max_iter)
+        solution, steps = _solve_matrix(matrix, rhs / unit, backend, tol, max_iter, is_rough)
         n_steps += steps
         strength = solution.max(axis=1)
         faint = strength < _FAINT * strength.max()
@@ -71,9 +73,10 @@ def solve_anchor_labels(
     known = Links(*(part.take(labelled, axis=2) for part in links))
     flat = (xp.arange(n_graphs)[:, None, None] * m + known.indices) * n_classes + labels
     rhs = xp.bincount(flat.ravel(), known.weights.ravel(), n_graphs * m * n_classes)
-    system = LinearSystem(backend.gram(known, m), backend.gram(links, m), gamma, _RIDGE)
     coverage = min(1, len(labelled) / m)  # a few labels must be carried far, on faint residuals
     tol = tol if coverage > 0.25 else min(tol, _SAFE_TOL)
+    grams = backend.gram(known, m), backend.gram(links, m)
+    system = LinearSystem(*grams, gamma, _RIDGE, is_rough=tol >= _ROUGH_TOL)
     scores = _solve(system, rhs.reshape(n_graphs, m, n_classes), backend, tol * coverage, None)[0]
     if tol > _SAFE_TOL:
         # Solved exactly, an anchor's scores sum to 1. Labels that crowd together fall short.
@@ -87,10 +90,15 @@ def solve_anchor_labels(
 
 
 def _solve_matrix(
-    matrix: sparse.sparray, rhs: np.ndarray, backend: Backend, tol: float, max_iter: int | None
+    matrix: sparse.sparray,
+    rhs: np.ndarray,
+    backend: Backend,
+    tol: float,
+    max_iter: int | None,
+    is_rough: bool,
 ) -> tuple[np.ndarray, int]:
     csr, rhs = backend.to_csr(matrix), backend.asarray(rhs, np.float64)[None]
-    solution, steps = _solve(LinearSystem(csr, csr), rhs, backend, tol, max_iter)
+    solution, steps = _solve(LinearSystem(csr, csr, is_rough=is_rough), rhs, backend, tol, max_iter)
     return backend.to_host(solution)[0], steps
 
 

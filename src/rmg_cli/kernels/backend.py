@@ -58,6 +58,7 @@ class LinearSystem(NamedTuple):
     gram: StackedCsr  # G; not read when gamma is 0
     gamma: float = 0.0
     ridge: float = 0.0
+    is_rough: bool = False  # whether float32 is precise enough, for the tolerance and the matrices
 
 
 class Screen(Protocol):

@@ -249,16 +249,20 @@ class CpuBackend(Backend):
         self, system: LinearSystem, rhs: np.ndarray, tol: float, max_iter: int
     ) -> tuple[np.ndarray, int]:
         solution = np.empty_like(rhs)
-        plain = (tuple(system.base), tuple(system.gram), float(system.gamma), float(system.ridge))
+        # float32 takes twice the right-hand sides in one pass.
+        dtype = np.float32 if system.is_rough and rhs.shape[2] > DOUBLE_LANES else np.float64
+        base, gram = ((*part[:2], part.data.astype(dtype, copy=False)) for part in system[:2])
+        plain = (base, gram, float(system.gamma), float(system.ridge))
 
         def solve_part(start: int, stop: int) -> int:
-            workspace = solver.new_workspace(rhs.shape[1])
+            workspace = solver.new_workspace(rhs.shape[1], dtype)
             return solver.conjugate_gradients(
                 plain, rhs, start, stop, float(tol), int(max_iter), workspace, solution
             )
 
         cost = 100 * len(system.gram.data) * rhs.shape[2]
-        return solution, max(self.parallel_for(solve_part, rhs.shape[2], cost, DOUBLE_LANES))
+        steps = self.parallel_for(solve_part, rhs.shape[2], cost, solver.lanes_of(dtype))
+        return solution, max(steps)
 
     def diffuse(
         self, step: StackedCsr, sources: np.ndarray, U: np.ndarray, n_steps: int

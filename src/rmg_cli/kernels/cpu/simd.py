@@ -19,6 +19,7 @@ FEATURES = (get_host_cpu_features() if _CHOSEN is None else _CHOSEN).split(",")
 # Two registers' worth on AVX-512 and AVX2, four on Arm: six such sums then fit in registers.
 LANES = 32 if "+avx512f" in FEATURES else 16  # of float32 or int32
 DOUBLE_LANES = 8  # of float64
+LINE = 64  # bytes
 ALL_DOUBLE_LANES = (1 << DOUBLE_LANES) - 1  # from `lanes_at_most`, when it holds in every lane
 
 _INT32 = ir.IntType(32)
@@ -28,14 +29,14 @@ intrinsic: Any = extending.intrinsic  # its annotations do not drop the typing c
 def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """An array that starts on a cache line, so that no vector in it straddles two."""
     n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(n_bytes + 64, np.uint8)
-    return raw[-raw.ctypes.data % 64 :][:n_bytes].view(dtype).reshape(shape)
+    raw = np.zeros(n_bytes + LINE, np.uint8)
+    return raw[-raw.ctypes.data % LINE :][:n_bytes].view(dtype).reshape(shape)
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: Any, lanes: int | None = None) -> None:
         self.dtype = dtype
-        self.lanes = DOUBLE_LANES if dtype == types.float64 else LANES
+        self.lanes = lanes or (DOUBLE_LANES if dtype == types.float64 else LANES)
         super().__init__(name=f"Vector({dtype} x {self.lanes})")
 
 
@@ -95,7 +96,7 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
         address = _address(context, builder, signature, arguments, arguments[2].type)
         builder.store(arguments[2], address, align=4)
 
-    return types.void(array, types.intp, Vector(array.dtype)), generate
+    return types.void(array, types.intp, Vector(array.dtype, vector.lanes)), generate
 
 
 @intrinsic
@@ -106,6 +107,28 @@ def splat(_: Any, value: Any) -> Any:
         return repeat(builder, arguments[0], context.get_value_type(signature.return_type))
 
     return Vector(value)(value), generate
+
+
+@intrinsic
+def load_line(_: Any, array: Any, row: Any) -> Any:
+    """A row of an array whose rows each fill a cache line: 8 of float64, or 16 of float32."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = context.get_value_type(signature.return_type)
+        at = arguments[0], builder.mul(arguments[1], arguments[1].type(vector.count))
+        return builder.load(_address(context, builder, signature, at, vector), align=4)
+
+    return Vector(array.dtype, 8 * LINE // array.dtype.bitwidth)(array, types.intp), generate
+
+
+@intrinsic
+def splat_like(_: Any, vector: Any, value: Any) -> Any:
+    """`splat`, to the type of `vector`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return repeat(builder, arguments[1], arguments[0].type)
+
+    return vector(vector, vector.dtype), generate
 
 
 @intrinsic

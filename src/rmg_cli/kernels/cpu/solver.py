@@ -6,32 +6,37 @@ import numpy as np
 
 from rmg_cli.kernels.cpu.jit import inline, lean_kernel
 from rmg_cli.kernels.cpu.simd import (
-    ALL_DOUBLE_LANES,
     DOUBLE_LANES,
+    LINE,
     aligned_zeros,
     fma,
     lanes_at_most,
     load,
-    load_one,
-    splat,
+    load_line,
+    splat_like,
     store,
     where_less,
 )
 
 
-def new_workspace(m: int) -> tuple[np.ndarray, ...]:
+def lanes_of(dtype: type) -> int:
+    return LINE // np.dtype(dtype).itemsize
+
+
+def new_workspace(m: int, dtype: type) -> tuple[np.ndarray, ...]:
     """Workspace for `conjugate_gradients`: five arrays of m vectors, and two of m numbers."""
-    return *aligned_zeros((5, m, DOUBLE_LANES), np.float64), *np.zeros((2, m))
+    return *aligned_zeros((5, m, lanes_of(dtype)), dtype), *np.zeros((2, m), dtype)
 
 
 @inline
 def _row_product(
     indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, row: int, vectors: np.ndarray
 ) -> Any:
-    total = waiting = splat(0.0)  # two sums take turns, so that neither waits for its last term
+    # Two sums take turns, so that neither waits for its last term.
+    total = waiting = splat_like(load_line(vectors, 0), 0)
     for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-        term = load(vectors, indices[entry] * DOUBLE_LANES)
-        total, waiting = waiting, fma(load_one(data, entry), term, total)
+        term = load_line(vectors, indices[entry])
+        total, waiting = waiting, fma(splat_like(term, data[entry]), term, total)
     return total + waiting
 
 
@@ -50,7 +55,7 @@ def conjugate_gradients(
     (base_starts, base_others, base_data), (starts, others, data), gamma, ridge = system
     n_graphs, m, _ = rhs.shape
     x, residual, direction, product, smoothed, inverse_diagonal, inverse_degree = workspace
-    zero = splat(0.0)
+    zero, lanes = splat_like(load_line(x, 0), 0), x.shape[1]
     most_steps = 0
     for graph in range(n_graphs):
         top = graph * m
@@ -70,55 +75,54 @@ def conjugate_gradients(
                     diagonal += gamma * value * ((other == row) - value * inverse_degree[other])
             inverse_diagonal[row] = 1 / diagonal if diagonal > 0 else 0
 
-        for first in range(start, stop, DOUBLE_LANES):
-            count = min(DOUBLE_LANES, stop - first)
+        for first in range(start, stop, lanes):
+            count = min(lanes, stop - first)
             error = zero
             for row in range(m):
-                at = row * DOUBLE_LANES
-                for lane in range(DOUBLE_LANES):
+                for lane in range(lanes):
                     residual[row, lane] = rhs[graph, row, first + lane] if lane < count else 0
-                scaled = load(residual, at) * load_one(inverse_diagonal, row)
-                error = fma(scaled, load(residual, at), error)
-                store(direction, at, scaled)
-                store(x, at, zero)
-            goal = error * splat(tol * tol)
+                scaled = load_line(residual, row) * splat_like(zero, inverse_diagonal[row])
+                error = fma(scaled, load_line(residual, row), error)
+                store(direction, row * lanes, scaled)
+                store(x, row * lanes, zero)
+            goal = error * splat_like(zero, tol * tol)
 
             steps = 0
-            while lanes_at_most(error, goal) != ALL_DOUBLE_LANES:
+            while lanes_at_most(error, goal) != (1 << lanes) - 1:
                 steps += 1
                 if steps > max_iter:
                     break
                 if gamma:
                     for row in range(m):
-                        at = row * DOUBLE_LANES
                         mean = _row_product(starts, others, data, top + row, direction)
-                        mean = mean * load_one(inverse_degree, row)
-                        store(smoothed, at, splat(gamma) * (load(direction, at) - mean))
+                        mean = mean * splat_like(zero, inverse_degree[row])
+                        store(
+                            smoothed,
+                            row * lanes,
+                            splat_like(zero, gamma) * (load_line(direction, row) - mean),
+                        )
                 curvature = zero
                 for row in range(m):
-                    at = row * DOUBLE_LANES
                     total = _row_product(base_starts, base_others, base_data, top + row, direction)
                     if gamma:
                         total = total + _row_product(starts, others, data, top + row, smoothed)
-                    total = fma(splat(ridge), load(direction, at), total)
-                    store(product, at, total)
-                    curvature = fma(total, load(direction, at), curvature)
+                    total = fma(splat_like(zero, ridge), load_line(direction, row), total)
+                    store(product, row * lanes, total)
+                    curvature = fma(total, load_line(direction, row), curvature)
                 # A lane that has converged stands still, so it does not depend on the others.
                 step = where_less(goal, error, error / curvature, zero)
                 step = where_less(zero, curvature, step, zero)
                 new_error = zero
                 for row in range(m):
-                    at = row * DOUBLE_LANES
-                    left = fma(zero - step, load(product, at), load(residual, at))
-                    store(residual, at, left)
-                    new_error = fma(left * load_one(inverse_diagonal, row), left, new_error)
+                    left = fma(zero - step, load_line(product, row), load_line(residual, row))
+                    store(residual, row * lanes, left)
+                    new_error = fma(left * splat_like(zero, inverse_diagonal[row]), left, new_error)
                 carry = where_less(goal, new_error, new_error / error, zero)
                 error = new_error
                 for row in range(m):
-                    at = row * DOUBLE_LANES
-                    scaled = load(residual, at) * load_one(inverse_diagonal, row)
-                    store(x, at, fma(step, load(direction, at), load(x, at)))
-                    store(direction, at, fma(carry, load(direction, at), scaled))
+                    scaled = load_line(residual, row) * splat_like(zero, inverse_diagonal[row])
+                    store(x, row * lanes, fma(step, load_line(direction, row), load_line(x, row)))
+                    store(direction, row * lanes, fma(carry, load_line(direction, row), scaled))
 
             most_steps = max(most_steps, steps)
             for row in range(m):

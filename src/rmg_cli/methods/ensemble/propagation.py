@@ -13,6 +13,7 @@ from rmg_cli.methods.ensemble.folds import Folds, centred
 from rmg_cli.methods.ensemble.settings import Settings
 
 _BLOCK = 16  # right-hand sides in one solve, or a multiple of this on a small graph
+_ROUGH = 1e-4  # a tolerance and a leak that float32 can serve
 _ENTRIES = 2**20  # of those right-hand sides
 
 
@@ -54,7 +55,8 @@ def _chances(graph: FusedGraph, labels: np.ndarray, tol: float, backend: Backend
     sources = np.zeros((len(degrees), labels.max() + 1))
     np.add.at(sources, (graph.nodes[known], labels[known]), degrees.mean())
     matrix = sparse.diags_array((1 + graph.leak) * degrees + sources.sum(axis=1)) - graph.weights
-    scores = np.maximum(propagate(matrix.tocsr(), sources, backend, tol)[0], 0)
+    is_rough = min(tol, graph.leak) >= _ROUGH  # the leak bounds the condition number
+    scores = np.maximum(propagate(matrix.tocsr(), sources, backend, tol, None, is_rough)[0], 0)
     scores /= np.maximum(scores.sum(axis=1, keepdims=True), 1e-300)
     return scores
 
