@@ -180,7 +180,7 @@ def test_a_fair_sample_of_labels_is_balanced(method):
 
 @both
 def test_the_route_for_large_data_is_as_good_and_heeds_no_thread_count(method, device):
-    method = with_settings(method, max_rows=50)
+    method = with_settings(method, max_rows=50, max_unlabelled=50)
     X, y, truth = blobs(260, labelled=0.3)
     model = method(random_state=0, device=device).fit(X, y)
     np.testing.assert_array_equal(model.transduction_, truth)

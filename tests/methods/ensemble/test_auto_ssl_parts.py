@@ -87,7 +87,7 @@ def test_every_fold_keeps_every_class_and_hides_each_other_label_once():
 def test_a_large_problem_is_sampled_without_losing_a_rare_class():
     folds = Folds.draw(
         np.repeat([-1, 0, 1, 2], [5000, 3000, 999, 1]),
-        Settings(max_rows=100),
+        Settings(max_rows=100, max_unlabelled=100),
         np.random.default_rng(0),
     )
     np.testing.assert_array_equal(np.bincount(folds.labels + 1), [100, 75, 25, 1])
@@ -133,3 +133,9 @@ def test_doubt_falls_with_evidence():
 def test_a_known_prior_is_the_mean_of_the_probabilities():
     _, blend = blend_with_signal(1, 20, known_prior=np.array([0.8, 0.2]), wideness=0)
     np.testing.assert_allclose(blend.sample_probabilities().mean(axis=0), [0.8, 0.2], atol=0.01)
+
+
+def test_many_rows_take_fewer_graphs_and_a_smaller_sample():
+    chosen = [Settings().for_rows(n) for n in (100, 25_000, 50_000, 10**6)]
+    assert [own.n_graphs for own in chosen] == [40, 40, 20, 16]
+    assert [own.max_unlabelled for own in chosen] == [12_000, 12_000, 6000, 4800]

@@ -18,7 +18,8 @@ ROWS, CLASSES = 8000, 150
 
 class Small(AutoSSL):
     settings = Settings(
-        max_fold_scores=2000 * CLASSES, max_rows=1000, max_centres=200, n_graphs=4, max_anchors=100,
+        max_fold_scores=2000 * CLASSES, max_rows=1000, max_unlabelled=1000, max_centres=200,
+        n_graphs=4, max_anchors=100,
         n_trees=8, n_fold_trees=4, relevance_outputs=8, relevance_probes=32,
         max_cut_scores=1000 * CLASSES,
     )  # fmt: skip

@@ -100,7 +100,8 @@ class AutoSSL(SemiSupervisedClassifier):
 
     @serial_blas()
     def _structure(self, X: Matrix, backend: Backend) -> Structure:
-        return Structure.build(X, self.settings, random_generator(self.random_state), backend)
+        settings = self.settings.for_rows(X.shape[0])
+        return Structure.build(X, settings, random_generator(self.random_state), backend)
 
     def _problem(
         self,
@@ -110,7 +111,8 @@ class AutoSSL(SemiSupervisedClassifier):
         backend: Backend,
         fold_of: np.ndarray | None = None,
     ) -> Problem:
-        prior, settings, rng = self.class_prior, self.settings, deepcopy(structure.rng)
+        prior, rng = self.class_prior, deepcopy(structure.rng)
+        settings = self.settings.for_rows(len(labels))
         known_prior = None if prior is None else resolve_class_prior(prior, self.classes_, labels)
         folds = Folds.draw(labels, settings, rng, fold_of)
         rows = ScaledMatrix(X, backend, structure.scaling).rows(folds.rows)

@@ -40,7 +40,7 @@ class Folds:
         outer = np.zeros(n, int) if fold_of is None else fold_of + 1
         is_tested = (labels == UNLABELLED) & (outer > 0)
         most_rows = settings.max_fold_scores // (labels.max() + 1)  # of all the folds together
-        rows = _sample(labels, is_tested, settings.max_rows, most_rows // 2, rng)
+        rows = _sample(labels, is_tested, settings, most_rows // 2, rng)
         labels = labels[rows]
         n_labels, enough = int((labels != UNLABELLED).sum()), settings.enough_held_out
         if fold_of is None:  # Dealt out class by class, so that every fold keeps every class.
@@ -147,9 +147,13 @@ def row_blocks(scores: np.ndarray) -> Iterator[slice]:
 
 
 def _sample(
-    labels: np.ndarray, is_tested: np.ndarray, max_rows: int, room: int, rng: np.random.Generator
+    labels: np.ndarray,
+    is_tested: np.ndarray,
+    settings: Settings,
+    room: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    """The tested rows, and up to `max_rows` each of labelled and unlabelled ones, shuffled.
+    """The tested rows, and up to the set numbers of labelled and unlabelled ones, shuffled.
 
     No class is lost. There are fewer unlabelled rows if the whole would exceed `room`.
     """
@@ -157,8 +161,9 @@ def _sample(
     groups, is_tested = labels[rows] + 1, is_tested[rows]
     sizes, ranks = np.bincount(groups), np.zeros_like(rows)
     ranks[~is_tested] = _ranks(groups[~is_tested])
-    kept = np.ceil(sizes * min(1, max_rows / sizes[1:].sum())).astype(int)
-    kept[0] = np.clip(room - kept[1:].sum() - is_tested.sum(), max_rows // 6, max_rows)
+    kept = np.ceil(sizes * min(1, settings.max_rows / sizes[1:].sum())).astype(int)
+    most = settings.max_unlabelled
+    kept[0] = np.clip(room - kept[1:].sum() - is_tested.sum(), most // 6, most)
     return rows[ranks < kept[groups]]
 
 

@@ -1,6 +1,7 @@
 """Every constant of AutoSSL and FusedRMG. To try others, subclass and replace `settings`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from rmg_cli.graphs.fusion import FusionSettings
 
@@ -14,6 +15,8 @@ class Settings(FusionSettings):
         "graph", "denoised graph", "kernel", "linear", "random trees", "greedy trees", "mixture",
     )  # fmt: skip
     wide_columns: float = 200  # with this many, X is half way from a table to wide data
+    many_rows: int = 25_000  # see `for_rows`
+    least_share: float = 0.4
 
     # The prior weights. The kernel model, the linear model and the mixture have 1.
     fair_cut: float = 0.2  # at this cut rate, against random labels, the graph is about one model
@@ -22,7 +25,8 @@ class Settings(FusionSettings):
 
     # Cross-validation
     n_folds: int = 5
-    max_rows: int = 12_000  # labelled ones in the sample, and as many unlabelled
+    max_rows: int = 12_000  # labelled ones in the sample
+    max_unlabelled: int = 12_000
     enough_held_out: int = 1500  # once this many labels have been held out, no more folds are run
     max_fold_scores: int = 2**25  # nor are they once a model has this many: folds × rows × classes
     enough_when_nested: int = 400  # held-out labels, in a fit that only estimates the accuracy
@@ -97,6 +101,14 @@ class Settings(FusionSettings):
     many_classes: int = 8  # with one label each, more classes than this mostly gain by balancing
     cut_weight: float = 10.0  # of the evidence from the graph's cut
     departures: tuple[float, ...] = (0.1, 0.3, 1, 2)  # how far off the true prior may be
+
+    def for_rows(self, n: int) -> Self:
+        """AutoSSL's settings for n rows. On many, fewer graphs and a smaller sample do as well."""
+        share = min(max(self.many_rows / n, self.least_share), 1)
+        n_graphs, n_rows = (
+            max(round(share * most), 1) for most in (self.n_graphs, self.max_unlabelled)
+        )
+        return replace(self, n_graphs=n_graphs, max_unlabelled=n_rows)
 
     def wideness(self, n_columns: int) -> float:
         """From 0 for a narrow table to 1 for wide data, such as images or gene expression."""
