@@ -49,6 +49,7 @@ KINDS = {
     "one tight cluster": lambda rng: surface(rng) * rng.choice([1] * 9 + [1e-4], (N, 1)),
     "heavy tails": lambda rng: rng.standard_cauchy((N, 12)),
     "outliers": with_outliers,
+    "one wide code": lambda rng: np.c_[surface(rng), 1e5 * rng.integers(4, size=N)],
     "binary": lambda rng: rng.random((N, 60)) < 0.3,
     "sparse": topics,
 }
@@ -85,6 +86,17 @@ def test_rows_that_the_grid_cannot_part_are_served_as_well_as_the_others():
     rows = rows_of("one tight cluster")
     shares = recall(rows, nearest_others(rows, 10, CpuBackend(1), 0), 10)
     assert shares[abs(rows).max(axis=1) < 1e-3].mean() > 0.95
+
+
+def test_small_far_groups_keep_their_neighbours():
+    rng = np.random.default_rng(0)
+    rows = np.c_[3 * rng.normal(size=(N, 3)), 0.01 * rng.normal(size=(N, 60))]
+    small = rng.permutation(N)[:108]
+    rows[small, 3:] += rng.normal(size=(9, 60))[np.arange(108) % 9] + 0.3 * rng.normal(
+        size=(108, 60)
+    )
+    rows = rows.astype(np.float32)
+    assert recall(rows, nearest_others(rows, 10, CpuBackend(1), 0), 10)[small].mean() > 0.97
 
 
 @pytest.mark.parametrize("kind", ["noise", "sparse"])

@@ -21,6 +21,8 @@ _SMALLEST_CELL = 128  # rows
 _UNSCREENED_SHARE = 8  # candidates for each member, if their layout must be paid for in each cell
 _FEWEST_PER_NEIGHBOUR = 200  # candidates: this many cost little, and spare the cells' edges
 _ROWS_PER_NEIGHBOUR = 100  # with fewer, the search is exact
+_UNSCREENED_WORTHWHILE = 1 / 3  # see `Screen`
+_ROWS_PER_LONER, _LONERS_TOGETHER = 20, 256
 _PIECE = 1024  # queries that are screened together
 _CHUNK = 2**21  # stored numbers of the candidates that are laid out together
 
@@ -61,12 +63,17 @@ def _search_cells(rows: Matrix, k: int, needed: int, backend: Backend) -> Neares
         count = probes.candidates_needed(cells, backend)
     count = max(count, _FEWEST_PER_NEIGHBOUR * needed, 4 * k)
     margin = _ROUGH if k >= 3 * needed else _USUAL
-    while screen or count < n / 3:
+    recall = -1.0
+    while count < n * (screen.worthwhile_share if screen else _UNSCREENED_WORTHWHILE):
         found = _Search(rows, k, screen, margin)
         found.in_cells(cells, count, backend)
-        if probes.recall(found) >= _LEAST_RECALL:
+        found.among_loners(backend)
+        before, recall = recall, probes.recall(found)
+        if recall >= _LEAST_RECALL:
             return NearestOthers(found.indices, found.distances, cells.order)
-        count, margin, screen = 2 * count, 2 * margin, screen if count < n else None
+        if recall <= before:
+            break
+        count, margin = 2 * count, 2 * margin
     return None
 
 
@@ -86,6 +93,21 @@ class _Search:
         used = np.flatnonzero(np.diff(cells.starts))
         n_groups = max(len(used) // GROUP, min(len(used), 32))  # enough to share among threads
         list(backend.map(search, np.array_split(used, n_groups)))
+
+    def among_loners(self, backend: Backend) -> None:
+        """Search again among the rows whose last neighbour is farthest.
+
+        A small, far group gets no centre and is split among the cells. It is too small for the
+        probes to notice, but may well be a rare class.
+        """
+        n, last = len(self.indices), self.distances[:, -1]
+        loners = np.sort(np.argsort(-last, kind="stable")[: n // _ROWS_PER_LONER]).astype(np.int32)
+        pieces = np.array_split(loners, 1 + len(loners) // _LONERS_TOGETHER)
+
+        def search(piece: np.ndarray, worker: Backend) -> None:
+            self.among(np.union1d(loners, self.indices[piece]), piece, worker)
+
+        list(backend.map(search, pieces))
 
     def among(self, candidates: np.ndarray, queries: np.ndarray, backend: Backend) -> None:
         if screen := self.screen:

@@ -64,6 +64,8 @@ class LinearSystem(NamedTuple):
 class Screen(Protocol):
     """A quick search among some of a fixed set of rows."""
 
+    worthwhile_share: float  # with more of the rows as candidates, an exact search is quicker
+
     def __call__(
         self, queries: np.ndarray, candidates: np.ndarray, margin: float, lists: Any
     ) -> np.ndarray:

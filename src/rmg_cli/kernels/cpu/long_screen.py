@@ -4,7 +4,7 @@ Candidates are dealt into *spans*, and each span keeps a short list of keys for 
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,7 @@ _BITS = 7  # of a key, for the place in its span
 _LONGEST_SPAN = 2**_BITS // TILE * TILE
 _SPANS_PER_NEIGHBOUR = 3  # so that a span seldom holds more neighbours than it keeps
 _DEVIATION = 0.58  # grid steps: what rounding does to the difference of two distances
+_TRUSTING = 2.0  # up to this margin, a sample that lies on the grid speaks for all rows
 _MOST_OPEN = 0.2  # of the queries; for more, a search in float32 tiles repays its layout
 _NEAR = 100  # squared steps
 _FINE, _FEW = 50, 1.3  # see `is_fine`
@@ -39,14 +40,27 @@ _ROOM = FAR >> _BITS + 1  # in a key, for a score, and as much for what clipping
 WIDEST = _ROOM // LARGEST_SCORE
 
 
+class _Rounded(NamedTuple):
+    """What it takes to use rounded distances as they are."""
+
+    will_do: np.ndarray  # for each query
+    offsets: np.ndarray
+    unit: np.float32  # a step's square
+    is_clipped: np.ndarray  # for each row; those must be measured all the same
+
+
 class LongScreen:
     """A `Screen` of float32 rows (n, w). The grid holds nearly all rows, and clips the others."""
 
+    worthwhile_share = 1.5  # even all of them
+
     def __init__(self, rows: np.ndarray, parallel_for: Callable[..., object]) -> None:
         (n, width), self.rows = rows.shape, rows
-        low, per_step = _fit_grid(rows[:_GRID_SAMPLE])
-        levels = (rows[:_GRID_SAMPLE] - low) * per_step
-        self.deviation = _DEVIATION if abs(levels - levels.round()).max() > 0.01 else 0.0
+        ranked = np.sort(rows[:_GRID_SAMPLE], axis=0)
+        low, per_step = _fit_grid(ranked)
+        levels = (ranked - low) * per_step
+        merges = (np.diff(ranked, axis=0) > 0) & (np.diff(levels.round(), axis=0) == 0)
+        self.is_on_grid = abs(levels - levels.round()).max() < 0.01 and not merges.any()
         stored = np.zeros((n + 1, -(-width // 4) * 4), np.int8)  # the last row is padding
         self.squares, self.offsets = np.zeros((2, n + 1), np.int32)
         self.is_clipped = np.zeros(n + 1, bool)
@@ -75,27 +89,26 @@ class LongScreen:
         limits, counts = np.empty((2, n_blocks, LANES), np.int32)
         offsets = self.offsets[padded]
         best = aligned_zeros((k + 1, LANES), np.int32)  # the query is a candidate too
+        # On the grid, as binary data is, ties are true ones and would only fill the margin.
+        steps = 0.0 if self.is_on_grid and margin <= _TRUSTING else margin * _DEVIATION
         # Very near rows can lie a step apart in every feature, so they count as farther out.
-        _limit(
-            keys,
-            offsets + _NEAR + 4 * self.rows.shape[1],
-            margin * self.deviation,
-            best,
-            limits,
-            counts,
-        )
+        _limit(keys, offsets + _NEAR + 4 * self.rows.shape[1], steps, best, limits, counts)
         # With as many keys in doubt as there are spans, some span has surely dropped one.
         is_open = (counts > len(ids)) | self.is_clipped[padded]
         # Where the last neighbour is many steps away and has few rivals, measuring changes little.
         is_fine = 2 * (limits >> _BITS) + offsets > (_FINE * margin) ** 2
-        rounded = offsets, self.unit * (is_fine & (counts <= _FEW * (k + 1))), self.is_clipped
+        rounded = _Rounded(
+            is_fine & (counts <= _FEW * (k + 1)), offsets, self.unit, self.is_clipped
+        )
         limits[is_open] = limits.ravel()[len(queries) :] = -FAR
         open_rows = queries[is_open.ravel()[: len(queries)]]
         if len(open_rows) > _MOST_OPEN * len(queries):
             return queries
         indices, distances = lists
         distances[queries] = np.inf
-        _measure(self.rows, padded, open_rows, ids, keys, limits, rounded, indices.T, distances.T)
+        _measure(
+            self.rows, padded, open_rows, ids, keys, limits, tuple(rounded), indices.T, distances.T
+        )
         return queries[:0]
 
     def _deal(self, candidates: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -109,9 +122,8 @@ class LongScreen:
         return ids, starts
 
 
-def _fit_grid(sample: np.ndarray) -> tuple[np.ndarray, np.float32]:
-    """Each feature's lowest level, and the levels in a unit."""
-    ranked = np.sort(sample, axis=0)
+def _fit_grid(ranked: np.ndarray) -> tuple[np.ndarray, np.float32]:
+    """Each feature's lowest level, and the levels in a unit. Each column of `ranked` is sorted."""
     reach = (ranked[-3] - ranked[2]) / 4
     low, high = np.maximum(ranked[0], ranked[2] - reach), np.minimum(ranked[-1], ranked[-3] + reach)
     step = max((high - low).max() / TOP_LEVEL, np.float32(FINEST_STEP))
@@ -216,15 +228,12 @@ def _measure(
     ids: np.ndarray,
     keys: np.ndarray,
     limits: np.ndarray,
-    rounded: tuple[np.ndarray, ...],
+    rounded: tuple[Any, ...],
     indices: np.ndarray,
     distances: np.ndarray,
 ) -> None:
-    """Offer queries the keys within their limits, and open rows all candidates. Lists are (k, n).
-
-    `rounded` has each query's offset, a step's square if it need not be measured, and clipped rows.
-    """
-    offsets, units, is_clipped = rounded
+    """Offer queries the keys within their limits, and open rows all; lists are (k, n)."""
+    will_do, offsets, unit, is_clipped = rounded
     for span in range(len(ids)):  # outermost, so that a candidate is fetched from memory once
         for block in range(len(keys)):
             for entry in range(span * SHORT_LIST, (span + 1) * SHORT_LIST):
@@ -234,11 +243,11 @@ def _measure(
                     lanes &= lanes - 1
                     row, key = queries[block, lane], keys[block, entry, lane]
                     other = ids[span, key & (2**_BITS - 1)]
-                    if not units[block, lane] or is_clipped[other]:
+                    if not will_do[block, lane] or is_clipped[other]:
                         _offer(rows, row, other, indices, distances)
                     elif other != row:
                         squared = max(2 * (key >> _BITS) + offsets[block, lane], 0)
-                        distance = np.float32(squared * units[block, lane])
+                        distance = np.float32(squared * unit)
                         insert(indices, distances, row, other, distance)
         for row in open_rows:
             for other in ids[span]:

@@ -29,6 +29,8 @@ _CHUNK = 2**18  # stored values of the candidates, which then stay in the cache
 class SparseScreen:
     """A `Screen` of CSR rows. It leaves open only the rows that float32 cannot resolve."""
 
+    worthwhile_share = 0.2
+
     def __init__(self, rows: sparse.csr_array) -> None:
         self.rows = rows
         self.squares = np.concatenate(
@@ -51,7 +53,7 @@ class SparseScreen:
         )
         n_chunks = 1 + len(candidates) * self.rows.nnz // (self.rows.shape[0] * _CHUNK)
         for chunk in np.array_split(candidates, n_chunks):
-            _offer(own, self._packed(chunk), self.squares, workspace, indices.T, distances.T)
+            _stream(own, self._packed(chunk), self.squares, workspace, indices.T, distances.T)
         return queries[distances[queries, -1] < CANCELLATION_RATIO * self.squares[queries]]
 
     def _packed(self, which: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -61,7 +63,7 @@ class SparseScreen:
 
 
 @lean_kernel
-def _offer(
+def _stream(
     queries: tuple[np.ndarray, ...],
     candidates: tuple[np.ndarray, ...],
     squares: np.ndarray,
