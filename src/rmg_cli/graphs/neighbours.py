@@ -15,6 +15,7 @@ from rmg_cli.kernels.backend import Backend, Matrix
 from rmg_cli.kernels.row_hashes import row_hashes
 
 _DECAY = 4.0  # a row's farthest neighbour weighs exp(−4)
+_TELLING_COLUMNS = 32
 _HASHED_TOGETHER = 4096  # rows
 
 
@@ -128,13 +129,23 @@ def group_duplicates(
 
     Returns the position in `rows` of each one's first copy, and the number of each of `rows`.
     """
-    parts = np.array_split(rows, 1 + len(rows) // _HASHED_TOGETHER)
-    hashes = np.concatenate(list(backend.map(lambda part, _: row_hashes(X, part), parts)))
+    hashes, alike = np.zeros(len(rows), np.uint64), np.arange(len(rows))
+    if not sparse.issparse(X) and X.shape[1] > 4 * _TELLING_COLUMNS:
+        # A few columns already tell most wide rows apart.
+        hashes = _hashes(X[:, :: X.shape[1] // _TELLING_COLUMNS], rows, backend)
+        _, groups, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
+        alike = np.flatnonzero(sizes[groups] > 1)
+    hashes[alike] = _hashes(X, rows[alike], backend)
     _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
     order = np.argsort(firsts)
     numbers = np.empty_like(order)
     numbers[order] = np.arange(len(order))
     return firsts[order], numbers[groups]
+
+
+def _hashes(X: Matrix, rows: np.ndarray, backend: Backend) -> np.ndarray:
+    parts = np.array_split(rows, 1 + len(rows) // _HASHED_TOGETHER)
+    return np.concatenate(list(backend.map(lambda part, _: row_hashes(X, part), parts)))
 
 
 def neighbour_matrix(indices: np.ndarray, weights: np.ndarray, width: int) -> sparse.csr_array:
