@@ -131,8 +131,8 @@ def group_duplicates(
     """
     hashes, alike = np.zeros(len(rows), np.uint64), np.arange(len(rows))
     if not sparse.issparse(X) and X.shape[1] > 4 * _TELLING_COLUMNS:
-        # A few columns already tell most wide rows apart.
-        hashes = _hashes(X[:, :: X.shape[1] // _TELLING_COLUMNS], rows, backend)
+        # A few columns tell most wide rows apart. Inverted, their hash equals no whole row's.
+        hashes = ~_hashes(X[:, :: X.shape[1] // _TELLING_COLUMNS], rows, backend)
         _, groups, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
         alike = np.flatnonzero(sizes[groups] > 1)
     hashes[alike] = _hashes(X, rows[alike], backend)
