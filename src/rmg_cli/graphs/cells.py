@@ -8,6 +8,7 @@ from sklearn.utils import gen_batches
 
 from rmg_cli.arrays.points import points_of
 from rmg_cli.arrays.principal_axes import leading_axes
+from rmg_cli.arrays.scaling import squared_norms
 from rmg_cli.kernels.backend import Backend, Matrix
 
 _AXES = 48
@@ -30,7 +31,7 @@ def sketch_of(rows: Matrix, backend: Backend, rng: np.random.Generator) -> np.nd
 
 def _tamed(sample: Matrix) -> Matrix:
     """Without the farthest rows, each of which would take an axis for itself."""
-    squares = (sample * sample).sum(axis=1)
+    squares = squared_norms(sample)
     return sample[squares <= np.quantile(squares, 0.99)]
 
 
@@ -60,7 +61,7 @@ class Cells:
         of_row, distances = (backend.to_host(part)[0, 0] for part in found)
         order = np.argsort(of_row, kind="stable").astype(np.int32)
         starts = np.r_[0, np.bincount(of_row, minlength=m).cumsum()]
-        offsets = np.einsum("ij,ij->j", sketch, sketch) - distances
+        offsets = squared_norms(sketch.T) - distances
         return cls(of_row, order, starts, -2 * backend.to_host(centres)[0].T, sketch, offsets)
 
     def members(self, cell: int) -> np.ndarray:

@@ -251,7 +251,12 @@ class CpuBackend(Backend):
         solution = np.empty_like(rhs)
         # float32 takes twice the right-hand sides in one pass.
         dtype = np.float32 if system.is_rough and rhs.shape[2] > DOUBLE_LANES else np.float64
-        base, gram = ((*part[:2], part.data.astype(dtype, copy=False)) for part in system[:2])
+
+        def in_precision(matrix: StackedCsr) -> tuple[np.ndarray, ...]:
+            return matrix.indptr, matrix.indices, matrix.data.astype(dtype, copy=False)
+
+        base = in_precision(system.base)
+        gram = in_precision(system.gram) if system.gamma else base  # not read without gamma
         plain = (base, gram, float(system.gamma), float(system.ridge))
 
         def solve_part(start: int, stop: int) -> int:
