@@ -10,7 +10,7 @@ from rmg_cli.kernels import get_backend
 
 def test_affinities_are_entries_of_the_summed_anchor_graphs(backend):
     X, rng = blobs(60)[0], np.random.default_rng(0)
-    plan = AnchorPlan.draw(X, rng, n_graphs=5, n_columns=4, n_anchors=12)
+    plan = AnchorPlan.draw(X, rng, n_graphs=11, n_columns=4, n_anchors=12)
     points, total = ScaledMatrix.fit(X, backend).points(), np.zeros((60, 60))
     for links in build_anchor_graphs(points, plan, lambda _, links, own: links):
         for indices, weights in zip(*map(backend.to_host, links), strict=True):

@@ -149,7 +149,7 @@ def test_sparse_search(backend, m):
     rng = np.random.default_rng(0)
     X = rng.poisson(0.05, (70, 80)).astype(float)
     columns, picked = np.argsort(rng.random((3, 80)))[:, :30], rng.integers(0, 70, (3, m))
-    view = SparsePoints(backend, sparse.csr_array(X)).view(columns, backend)
+    view = SparsePoints(backend, sparse.csr_array(X)).viewable().view(columns, backend)
     found = view.nearest(view.pick(picked), 4)
     for graph, own in enumerate(columns):
         expected = by_sorting(X[:, own], X[picked[graph]][:, own], 4)

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from rmg_cli.kernels.backend import Array, Backend, Matrix, Neighbours, StackedCsr
+from rmg_cli.kernels.backend import Array, Backend, Matrix, Neighbours, StackedCsr, squared_norms
 
 Targets: TypeAlias = Any  # an array (B, w, m) for dense points; `SparseTargets` for sparse ones
 
@@ -25,6 +25,10 @@ class DensePoints:
 
     def __len__(self) -> int:
         return self.values.shape[1]
+
+    def viewable(self) -> Self:
+        """These points, laid out for `view` once, before threads share them."""
+        return self
 
     def view(self, columns: np.ndarray, backend: Backend) -> Self:
         return replace(self, backend=backend, columns=backend.asarray(columns, np.int32))
@@ -96,7 +100,8 @@ class SparseTargets:
 
     @classmethod
     def of(cls, rows: sparse.csr_array, n_graphs: int) -> Self:
-        return cls(rows.T.tocsr(), rows.power(2).sum(axis=1).reshape(n_graphs, -1))
+        norms = squared_norms(rows).reshape(n_graphs, -1)
+        return cls(rows.T.tocsr(), norms)
 
     def __getitem__(self, graphs: slice) -> Self:
         n_graphs, m = self.norms.shape
@@ -115,27 +120,27 @@ class SparsePoints:
     backend: Backend
     rows: sparse.csr_array  # (B n, B w): block diagonal, with a block for each graph
     n_graphs: int = 1
+    by_column: tuple[sparse.csr_array, ...] = ()  # the transposes of some rows at a time
 
     def __len__(self) -> int:
         return self.rows.shape[0] // self.n_graphs
 
     @cached_property
-    def _by_column(self) -> list[sparse.csr_array]:
-        """The transposes of some rows at a time."""
-        step = -(-len(self) // (1 + self.rows.nnz // _PART))
-        return [self.rows[at : at + step].T.tocsr() for at in range(0, len(self), step)]
-
-    @cached_property
     def _csr(self) -> StackedCsr:
         return self.backend.to_csr(self.rows)
 
+    def viewable(self) -> Self:
+        step = -(-len(self) // (1 + self.rows.nnz // _PART))
+        parts = (self.rows[at : at + step].T.tocsr() for at in range(0, len(self), step))
+        return replace(self, by_column=tuple(parts))
+
     def view(self, columns: np.ndarray, backend: Backend) -> Self:
-        parts = [part[columns.ravel()] for part in self._by_column]
+        parts = [part[columns.ravel()] for part in self.by_column]
         features = parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csr")
         return self._of_features(features, len(columns), backend)
 
     def views(self, columns: np.ndarray, backend: Backend) -> Iterator[Self]:
-        for part in self._by_column:
+        for part in self.by_column:
             yield self._of_features(part[columns.ravel()], len(columns), backend)
 
     @classmethod
@@ -147,7 +152,7 @@ class SparsePoints:
         return cls(backend, sparse.csc_array(parts, shape=(n_graphs * n, width)).tocsr(), n_graphs)
 
     def take(self, rows: np.ndarray) -> Self:
-        return replace(self, rows=self.rows[rows])
+        return type(self)(self.backend, self.rows[rows])
 
     def as_targets(self) -> Targets:
         return SparseTargets.of(self.rows, 1)

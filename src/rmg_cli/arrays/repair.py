@@ -10,8 +10,8 @@ from scipy.special import bdtrc
 from sklearn.utils import gen_batches
 
 from rmg_cli.arrays.scaled_matrix import ScaledMatrix
-from rmg_cli.arrays.scaling import Scaling, squared_norms, stays_sparse
-from rmg_cli.kernels.backend import Backend, Matrix, to_dense
+from rmg_cli.arrays.scaling import Scaling, stays_sparse
+from rmg_cli.kernels.backend import Backend, Matrix, squared_norms, to_dense
 
 _GAP = 8.0  # a wild row is this many times as far from the median as the farthest ordinary row
 _FEWEST_ROWS = 20  # among fewer, nothing can be called ordinary

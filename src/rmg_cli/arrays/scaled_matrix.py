@@ -10,9 +10,9 @@ from scipy import sparse
 from sklearn.utils import gen_batches
 
 from rmg_cli.arrays.points import Points, SparsePoints, points_of
-from rmg_cli.arrays.scaling import Scaling, squared_norms
+from rmg_cli.arrays.scaling import Scaling
 from rmg_cli.kernels import get_backend
-from rmg_cli.kernels.backend import Array, Backend, Matrix, Result
+from rmg_cli.kernels.backend import Array, Backend, Matrix, Result, squared_norms
 
 Where: TypeAlias = Any  # a slice of the rows, or their indices on the device
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from rmg_cli.kernels.backend import Array, Matrix, to_dense
+from rmg_cli.kernels.backend import Matrix, to_dense
 
 _SPARSE_WIDTH, _SPARSE_DENSITY = 1000, 0.02
 _RADIUS_BITS = 30  # training rows are scaled to within 2^30, so float32 squares keep their digits
@@ -66,7 +66,13 @@ class Scaling:
 
     def in_form(self, X: Matrix) -> Matrix:
         """X as a sparse array if the rows stay sparse, and as a dense one if not."""
-        return sparse.csr_array(X, dtype=np.float64) if self.sparse else to_dense(X)
+        if not self.sparse:
+            return to_dense(X)
+        rows = sparse.csr_array(X, dtype=np.float64)
+        if max(rows.nnz, *rows.shape) < 2**31:  # SciPy never narrows them
+            rows.indices = rows.indices.astype(np.int32, copy=False)
+            rows.indptr = rows.indptr.astype(np.int32, copy=False)
+        return rows
 
     @np.errstate(over="ignore")
     def apply(self, X: Matrix, xp: Any = np) -> Matrix:
@@ -87,16 +93,7 @@ class Scaling:
         rows = self.apply(self.in_form(X))
         values = rows.data if self.sparse else rows
         np.clip(values, -self.limit, self.limit, out=values)
-        if self.sparse and max(rows.nnz, *rows.shape) < 2**31:  # SciPy never narrows them
-            rows.indices = rows.indices.astype(np.int32, copy=False)
-            rows.indptr = rows.indptr.astype(np.int32, copy=False)
         return rows
-
-
-def squared_norms(rows: Matrix, xp: Any = np) -> Array:
-    if sparse.issparse(rows):
-        return xp.asarray(rows.power(2) @ np.ones(rows.shape[1]))
-    return xp.einsum("ij,ij->i", rows, rows)
 
 
 def _power_of_two(radius: float) -> float:

@@ -97,6 +97,7 @@ class AnchorGraphs:
 
     def link(self, points: Points) -> Iterator[tuple[slice, Links]]:
         """Yield each batch of graphs, and the links of `points` into it (paper, section 3.5)."""
+        points = points.viewable()
 
         def link_batch(batch: slice, backend: Backend) -> tuple[slice, Links]:
             views, anchors = points.views(self.columns[batch], backend), self.anchors[batch]
@@ -111,8 +112,9 @@ def build_anchor_graphs(
     points: Points, plan: AnchorPlan, use: Callable[[AnchorGraphs, Links, Backend], Result]
 ) -> Iterator[Result]:
     """Build the graphs in batches, side by side, and yield in order what `use` makes of each."""
-    sample = points if plan.sample is None else points.take(plan.sample)
-    mini_batches = [sample.take(rows) for rows in plan.mini_batches]
+    points = points.viewable()
+    sample = points if plan.sample is None else points.take(plan.sample).viewable()
+    mini_batches = [sample.take(rows).viewable() for rows in plan.mini_batches]
 
     def build(batch: slice, backend: Backend) -> Result:
         columns = plan.columns[batch]

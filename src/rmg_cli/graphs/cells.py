@@ -8,8 +8,7 @@ from sklearn.utils import gen_batches
 
 from rmg_cli.arrays.points import points_of
 from rmg_cli.arrays.principal_axes import leading_axes
-from rmg_cli.arrays.scaling import squared_norms
-from rmg_cli.kernels.backend import Backend, Matrix
+from rmg_cli.kernels.backend import Backend, Matrix, squared_norms
 
 _AXES = 48
 _SKETCH_SAMPLE = 2048  # rows

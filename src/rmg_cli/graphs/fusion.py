@@ -1,6 +1,7 @@
 """One strong graph from many weak ones: near rows are joined if they often share an anchor."""
 
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from rmg_cli.graphs.neighbours import NeighbourIndex, group_duplicates, neighbou
 from rmg_cli.graphs.search import nearest_others
 from rmg_cli.kernels.backend import Array, Backend, Links, Matrix
 
-_CACHE_LINE = 16  # links of a row that are written together
+_HELD_TOGETHER = 8  # graphs, whose links take most of the memory
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,24 +103,23 @@ def _fused_affinity(
     backend, m = points.backend, plan.n_anchors
     xp, wanted = backend.xp, backend.asarray(rows)
 
-    def normalise(_: AnchorGraphs, links: Links, worker: Backend) -> tuple[Array, Array]:
-        """P Λ^(−½) for a batch of graphs, side by side."""
+    def normalise(_: AnchorGraphs, links: Links, worker: Backend) -> list[tuple[Array, Array]]:
+        """The links of P Λ^(−½) for each graph of a batch."""
         indices, weights = (part.take(wanted, axis=2) for part in links)
         anchors = indices + m * xp.arange(len(indices), dtype=np.int32)[:, None, None]
         loads = xp.bincount(anchors.ravel(), weights.ravel())
         weights /= xp.sqrt(loads + 1e-9).astype(np.float32)[anchors]
-        return anchors.reshape(-1, len(rows)), weights.reshape(-1, len(rows))
+        return list(zip(indices, weights, strict=True))
 
-    shape = (len(rows), len(plan.columns) * plan.n_neighbors)
-    columns, values = xp.empty(shape, np.int32), xp.empty(shape, np.float32)
-    waiting: list[tuple[Array, Array]] = []
-    written = built = 0
-    for anchors, weights in build_anchor_graphs(points, plan, normalise):
-        waiting.append((anchors + built // plan.n_neighbors * m, weights))
-        built += len(anchors)
-        if built - written >= _CACHE_LINE or built == shape[1]:
-            for out, parts in zip((columns, values), zip(*waiting, strict=True), strict=True):
-                out[:, written:built] = xp.concatenate(parts).T
-            waiting, written = [], built
-    width = len(plan.columns) * m
-    return backend.to_host(backend.row_products(columns, values, width, backend.asarray(near)))
+    def products(group: list[tuple[Array, Array]]) -> Array:
+        indices, weights = zip(*group, strict=True)
+        columns = backend.asarray(xp.concatenate(indices).T)
+        columns += m * (xp.arange(columns.shape[1], dtype=np.int32) // plan.n_neighbors)
+        values = backend.asarray(xp.concatenate(weights).T)
+        return backend.row_products(columns, values, len(group) * m, others)
+
+    graphs = chain.from_iterable(build_anchor_graphs(points, plan, normalise))
+    others, affinity = backend.asarray(near), xp.zeros(near.shape, np.float32)
+    for _ in range(0, len(plan.columns), _HELD_TOGETHER):
+        affinity += products(list(islice(graphs, _HELD_TOGETHER)))
+    return backend.to_host(affinity)

@@ -151,7 +151,7 @@ def _hashes(X: Matrix, rows: np.ndarray, backend: Backend) -> np.ndarray:
 def neighbour_matrix(indices: np.ndarray, weights: np.ndarray, width: int) -> sparse.csr_array:
     """The sparse matrix with `weights` (n, k) at the columns `indices` (n, k)."""
     n, k = indices.shape
-    starts = np.arange(0, n * k + 1, k)
+    starts = np.arange(0, n * k + 1, k, dtype=np.int32 if n * k < 2**31 else np.int64)
     return sparse.csr_array((weights.ravel(), indices.ravel(), starts), shape=(n, width))
 
 

@@ -29,6 +29,12 @@ def to_dense(X: Matrix) -> Array:
     return X.toarray() if sparse.issparse(X) else X
 
 
+def squared_norms(rows: Matrix, xp: Any = np) -> Array:
+    if sparse.issparse(rows):
+        return xp.asarray(rows.power(2) @ np.ones(rows.shape[1]))
+    return xp.einsum("ij,ij->i", rows, rows)
+
+
 class Neighbours(NamedTuple):
     """Each row's k nearest targets, nearest first; ties go to the lowest index."""
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from rmg_cli.kernels.backend import squared_norms
 from rmg_cli.kernels.cpu.jit import lean_kernel
 from rmg_cli.kernels.cpu.search import insert
 from rmg_cli.kernels.cpu.simd import (
@@ -33,9 +34,7 @@ class SparseScreen:
 
     def __init__(self, rows: sparse.csr_array) -> None:
         self.rows = rows
-        self.squares = np.concatenate(
-            [rows[at : at + 2**16].power(2).sum(axis=1) for at in range(0, rows.shape[0], 2**16)]
-        ).astype(np.float32)
+        self.squares = squared_norms(rows).astype(np.float32)
 
     def __call__(
         self, queries: np.ndarray, candidates: np.ndarray, margin: float, lists: Any

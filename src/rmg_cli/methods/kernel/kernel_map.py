@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from rmg_cli.arrays.scaled_matrix import Affine, ScaledMatrix, Where
-from rmg_cli.arrays.scaling import Scaling, squared_norms
-from rmg_cli.kernels.backend import Array, Backend, Matrix
+from rmg_cli.arrays.scaling import Scaling
+from rmg_cli.kernels.backend import Array, Backend, Matrix, squared_norms
 
 _FAR = 30.0  # a row whose Gaussian values are all below exp(−30) stands in for its nearest landmark
 _FAINT = 1e-20  # outputs below this come from the floor under the Gaussian's values
