@@ -15,8 +15,8 @@ from rmg_cli.methods import METHODS
 
 KERNEL = """
 from cpu.helper import value
-from cpu.jit import lean_kernel
-@lean_kernel
+from cpu.jit import kernel
+@kernel
 def answer(): return value()
 """
 HELPER = """

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from rmg_cli.kernels.cpu.jit import inline, lean_kernel
+from rmg_cli.kernels.cpu.jit import inline, kernel
 
 
 def row_hashes(X: np.ndarray | sparse.csr_array, rows: np.ndarray) -> np.ndarray:
@@ -32,7 +32,7 @@ def _mix(bits: np.uint64, column: int) -> np.uint64:
     return mixed ^ (mixed >> np.uint64(31)) if bits << np.uint64(1) else np.uint64(0)
 
 
-@lean_kernel
+@kernel
 def _hash_dense(bits: np.ndarray, hashes: np.ndarray) -> None:
     for row in range(len(hashes)):
         total = np.uint64(0)
@@ -41,7 +41,7 @@ def _hash_dense(bits: np.ndarray, hashes: np.ndarray) -> None:
         hashes[row] = total
 
 
-@lean_kernel
+@kernel
 def _hash_sparse(
     indptr: np.ndarray, columns: np.ndarray, bits: np.ndarray, hashes: np.ndarray
 ) -> None:

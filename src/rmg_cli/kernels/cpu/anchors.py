@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from rmg_cli.kernels.cpu.jit import lean_kernel
+from rmg_cli.kernels.cpu.jit import kernel
 
 AT_ONCE = 4  # features, so that rows of one cluster do not wait on a single sum
 
 
-@lean_kernel
+@kernel
 def cluster_means(
     points: np.ndarray,
     columns: np.ndarray,
@@ -48,7 +48,7 @@ def cluster_means(
                     moved[cluster] = total / size if size > 0 else np.inf
 
 
-@lean_kernel
+@kernel
 def gram(
     indices: np.ndarray,
     weights: np.ndarray,
@@ -97,7 +97,7 @@ def gram(
             indptr[graph * m + anchor + 1] = filled
 
 
-@lean_kernel
+@kernel
 def add_row_scores(
     indices: np.ndarray, weights: np.ndarray, values: np.ndarray, scores: np.ndarray
 ) -> None:
@@ -110,7 +110,7 @@ def add_row_scores(
                     scores[row, label] += weight * values[graph, anchor, label]
 
 
-@lean_kernel
+@kernel
 def row_products(
     columns: np.ndarray,
     values: np.ndarray,

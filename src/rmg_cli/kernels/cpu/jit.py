@@ -9,15 +9,16 @@ from typing import Any
 
 from numba import njit
 from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
 
-# Only fused multiply-adds may change rounding.
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
-    "fastmath": {"contract"},
+    "fastmath": {"contract"},  # only fused multiply-adds may change rounding
+    "_nrt": False,  # no allocation, and so no reference counts in the loops
     "nogil": True,
     "no_cfunc_wrapper": True,
 }
-_INLINE: dict[str, Any] = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
+_INLINE: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
 _SOURCES = hashlib.sha256(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 ).hexdigest()
@@ -33,29 +34,25 @@ class _Cache(FunctionCache):
 @contextmanager
 def _without_collection() -> Iterator[None]:
     """A sixth of Numba's time would go to Python's garbage collector."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+    with global_compiler_lock:  # or one thread would turn it on while another compiles
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_enabled:
+                gc.enable()
 
 
-def kernel(function: Callable[..., Any], **options: Any) -> Any:
-    """Compile on first use."""
-    compiled: Any = njit(**options, **_OPTIONS)(function)
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile on first use. The caller allocates all arrays."""
+    compiled: Any = njit(**_OPTIONS)(function)
     compiled.compile = _without_collection()(compiled.compile)
     with suppress(RuntimeError):  # nowhere to write the cache, as in a read-only install
         compiled._cache = _Cache(function)
     return compiled
 
 
-def lean_kernel(function: Callable[..., Any]) -> Any:
-    """A kernel that allocates nothing, and so needs no reference counts in its loops."""
-    return kernel(function, _nrt=False)
-
-
 def inline(function: Callable[..., Any]) -> Any:
-    """Compile a helper, which allocates nothing, into the kernels that call it."""
+    """Compile a helper into the kernels that call it."""
     return njit(**_OPTIONS, **_INLINE)(function)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rmg_cli.kernels.cpu.jit import inline, lean_kernel
+from rmg_cli.kernels.cpu.jit import inline, kernel
 from rmg_cli.kernels.cpu.rounded import FAR, FINEST_STEP, LARGEST_SCORE, TOP_LEVEL, tile_scores
 from rmg_cli.kernels.cpu.search import SHORT_LIST, insert, keep_keys
 from rmg_cli.kernels.cpu.simd import (
@@ -132,7 +132,7 @@ def _fit_grid(ranked: np.ndarray) -> tuple[np.ndarray, np.float32]:
     return low - np.floor(below * (TOP_LEVEL - (high - low) / step)) * step, 1 / step
 
 
-@lean_kernel
+@kernel
 def _round(
     rows: np.ndarray,
     low: np.ndarray,
@@ -158,7 +158,7 @@ def _round(
         is_clipped[row] = outside
 
 
-@lean_kernel
+@kernel
 def _score(
     words: np.ndarray, targets: np.ndarray, ids: np.ndarray, starts: np.ndarray, keys: np.ndarray
 ) -> None:
@@ -173,7 +173,7 @@ def _score(
                 store(keys[block], (span * SHORT_LIST + rank) * LANES, key)
 
 
-@lean_kernel
+@kernel
 def _limit(
     keys: np.ndarray,
     offsets: np.ndarray,
@@ -220,7 +220,7 @@ def _offer(
     insert(indices, distances, row, other, total)
 
 
-@lean_kernel
+@kernel
 def _measure(
     rows: np.ndarray,
     queries: np.ndarray,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rmg_cli.kernels.cpu.jit import lean_kernel
+from rmg_cli.kernels.cpu.jit import kernel
 from rmg_cli.kernels.cpu.search import insert
 from rmg_cli.kernels.cpu.simd import (
     DOUBLE_LANES,
@@ -17,7 +17,7 @@ from rmg_cli.kernels.cpu.simd import (
 from rmg_cli.kernels.cpu.tiles import TILE, exact_distances, expanded_distances, fill_block
 
 
-@lean_kernel
+@kernel
 def merge_nearest(
     points: np.ndarray,
     columns: np.ndarray,
@@ -82,7 +82,7 @@ def merge_nearest(
                         worst[slot] = distances[last, slot]
 
 
-@lean_kernel
+@kernel
 def search_sparse(
     rows: tuple[np.ndarray, np.ndarray, np.ndarray],
     by_column: tuple[np.ndarray, np.ndarray, np.ndarray],

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rmg_cli.kernels.cpu.jit import inline, lean_kernel
+from rmg_cli.kernels.cpu.jit import inline, kernel
 from rmg_cli.kernels.cpu.rounded import FAR, FINEST_STEP, LARGEST_SCORE, TOP_LEVEL, tile_scores
 from rmg_cli.kernels.cpu.search import OPEN, SHORT_LIST, keep_keys
 from rmg_cli.kernels.cpu.simd import (
@@ -81,7 +81,7 @@ def _round(
     store(words, (n_words + 1) * LANES, squares - sums * splat(np.int32(TOP_LEVEL - 1)))
 
 
-@lean_kernel
+@kernel
 def screen(
     points: np.ndarray,
     columns: np.ndarray,

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rmg_cli.kernels.cpu.jit import inline, lean_kernel
+from rmg_cli.kernels.cpu.jit import inline, kernel
 from rmg_cli.kernels.cpu.simd import (
     LANES,
     as_integers,
@@ -43,7 +43,7 @@ def keep_keys(kept: Any, six: Any, k: int) -> Any:
     return kept
 
 
-@lean_kernel
+@kernel
 def search_short(
     points: np.ndarray,
     columns: np.ndarray,
@@ -102,7 +102,7 @@ def search_short(
                     distance_bits[graph, rank, at] = key & ~index_mask
 
 
-@lean_kernel
+@kernel
 def search_rows(
     points: np.ndarray,
     columns: np.ndarray,

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rmg_cli.kernels.cpu.jit import inline, lean_kernel
+from rmg_cli.kernels.cpu.jit import inline, kernel
 from rmg_cli.kernels.cpu.simd import (
     DOUBLE_LANES,
     LINE,
@@ -40,7 +40,7 @@ def _row_product(
     return total + waiting
 
 
-@lean_kernel
+@kernel
 def conjugate_gradients(
     system: Any,
     rhs: np.ndarray,
@@ -131,7 +131,7 @@ def conjugate_gradients(
     return most_steps
 
 
-@lean_kernel
+@kernel
 def diffuse(
     step: Any,
     sources: np.ndarray,

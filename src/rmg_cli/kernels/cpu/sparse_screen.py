@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from rmg_cli.kernels.backend import squared_norms
-from rmg_cli.kernels.cpu.jit import lean_kernel
+from rmg_cli.kernels.cpu.jit import kernel
 from rmg_cli.kernels.cpu.search import insert
 from rmg_cli.kernels.cpu.simd import (
     LANES,
@@ -61,7 +61,7 @@ class SparseScreen:
         return which, *positions, part.data.astype(np.float32)
 
 
-@lean_kernel
+@kernel
 def _stream(
     queries: tuple[np.ndarray, ...],
     candidates: tuple[np.ndarray, ...],

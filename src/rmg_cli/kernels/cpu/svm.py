@@ -19,14 +19,16 @@ def descend(
     max_passes: int,
     duals: np.ndarray,
     outputs: np.ndarray,
+    order: np.ndarray,
 ) -> bool:
     """Minimise  ½ ‖w‖² + ½ b² + Σ costs_i max(0, 1 − y_i f_i)²,  and say whether it converged.
 
     The signed `duals` and `outputs` = gram · duals give the start, and are updated. Then b is the
-    duals' sum, and f = outputs + b.
+    duals' sum, and f = outputs + b. `order` holds every row's number, and is shuffled.
     """
-    n, bias, state = len(y), duals.sum(), 1
-    order = np.arange(n)
+    n, bias, state = len(y), 0.0, 1
+    for dual in duals:
+        bias += dual
     n_open = n
     for _ in range(max_passes):
         whole, worst, kept = n_open == n, 0.0, 0

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rmg_cli.kernels.cpu.jit import inline, lean_kernel
+from rmg_cli.kernels.cpu.jit import inline, kernel
 from rmg_cli.kernels.cpu.simd import (
     ALL_DOUBLE_LANES,
     DOUBLE_LANES,
@@ -43,7 +43,7 @@ def _project(tile: np.ndarray, k: int) -> None:
         store(tile, j * DOUBLE_LANES, where_less(zero, value, value, zero))
 
 
-@lean_kernel
+@kernel
 def sweep(
     walk: Any,
     rows: np.ndarray,

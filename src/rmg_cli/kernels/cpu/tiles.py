@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rmg_cli.kernels.cpu.jit import inline, lean_kernel
+from rmg_cli.kernels.cpu.jit import inline, kernel
 from rmg_cli.kernels.cpu.simd import LANES, aligned_zeros, fma, load, load_one, splat, store
 
 TILE = 6
@@ -23,7 +23,7 @@ def new_tiles(width: int, m: int) -> tuple[np.ndarray, np.ndarray]:
     return np.empty((n_tiles, width + 1, TILE), np.float32), np.empty(n_tiles * TILE, np.int32)
 
 
-@lean_kernel
+@kernel
 def fill_tiles(targets: np.ndarray, exact: bool, tiles: np.ndarray, ids: np.ndarray) -> int:
     """Lay out the targets (w, m) in use, times −2 unless `exact`; return the number of tiles.
 

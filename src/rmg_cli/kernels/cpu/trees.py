@@ -127,7 +127,7 @@ def grow_trees(
             other = _random_below(i + 1)
             order[i], order[other] = order[other], order[i]
         spans[0, 0], spans[0, 1] = 0, len(sample)
-        node, n_nodes = 0, 1
+        node, n_nodes = np.int64(0), np.int64(1)  # as literals, they compile `_split` twice
         while node < n_nodes:
             rows, column = sample[spans[node, 0] : spans[node, 1]], -1
             if labels[rows[0]] != labels[rows[-1]]:
@@ -160,7 +160,7 @@ def count_votes(
     for tree in range(len(trees[0])):
         columns, thresholds, children = trees[0][tree], trees[1][tree], trees[2][tree]
         spans[0, 0], spans[0, 1] = 0, len(order)
-        node, n_nodes = 0, 1
+        node, n_nodes = np.int64(0), np.int64(1)  # as literals, they compile `_split` twice
         while node < n_nodes:
             if children[node]:
                 line = table[columns[node]]

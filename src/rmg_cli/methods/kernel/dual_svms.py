@@ -28,8 +28,8 @@ class DualSvms:
         y = signs(labels, self._n_classes)
 
         def train_one(k: int, _: Backend) -> None:
-            duals, outputs = self._duals[k], self._outputs[k]
-            if not descend(self._gram, y[k], costs, self._tol, _MAX_PASSES, duals, outputs):
+            duals, outputs, order = self._duals[k], self._outputs[k], np.arange(len(costs))
+            if not descend(self._gram, y[k], costs, self._tol, _MAX_PASSES, duals, outputs, order):
                 # Coordinate descent crawls if C or the kernel's values are large; Newton does not.
                 regression = partial(self._regress, y[k], 2 * costs)
                 found = newton(regression, y[k], 2 * costs, duals, outputs + duals.sum())
