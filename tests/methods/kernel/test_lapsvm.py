@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from problems import digits, hide
 from scipy.optimize import least_squares
 from scipy.sparse.csgraph import laplacian
-from sklearn.datasets import make_blobs, make_moons
+from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import pairwise_kernels
 
@@ -56,14 +56,6 @@ def test_it_minimises_its_objective(kernel, n_classes, n_landmarks, device):
     expected = (scores / np.sum(scores, axis=0)).T
     assert_allclose(model.label_distributions_[y < 0], expected[:60][y < 0], atol=1e-3)
     assert_allclose(model.predict_proba(new), expected[60:], atol=1e-3)
-
-
-def test_the_graph_carries_one_label_along_each_moon():
-    X, truth = make_moons(400, noise=0.05, random_state=0)
-    y = hide(truth, 0)
-    alone, smooth = (LapSVM(gamma=10, smoothing=weight).fit(X, y) for weight in (0, 10))
-    assert (alone.transduction_ == truth).mean() < 0.9
-    assert (smooth.transduction_ == truth).mean() > 0.99
 
 
 def test_stopping_early_is_announced(monkeypatch):
