@@ -38,36 +38,51 @@ from rmg_cli.methods import method_class
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference" / "performance.md"
 RMG_COMMAND = Path(sys.executable).with_name("rmg")
+HELD_OUT = [
+    "leaf_id_flavia", "cells", "hmda", "email", "credit_data", "stackoverflow", "healthinsurance",
+]  # fmt: skip
 
 
-def _race_rmg():
+def _race_rmg(is_held_out):
     from ready_made import faiss_rmg, scikit_learn_rmg
 
     contenders = {"rmg": ours(RMG, n_anchors=0.1), "faiss": faiss_rmg, "other": scikit_learn_rmg}
-    problems = [*map(real, LARGE_SETS), fashion_mnist(10_000)]
+    if is_held_out:
+        problems = list(map(real, HELD_OUT))
+    else:
+        problems = [*map(real, LARGE_SETS), fashion_mnist(10_000)]
     return {
-        problem.name: [*race(problem, contenders, 3 if len(problem.X) > 9000 else 15).values()]
+        problem.name: [*race(problem, contenders, 3 if len(problem.X) > 8000 else 15).values()]
         for problem in problems
     }
 
 
-def ready_made():
+def _speed_ups(is_held_out):
     rows, means = [], []
     for instructions, variables in instruction_sets().items():
         ratios = []
-        for name, results in alone(_race_rmg, **variables).items():
+        for name, results in alone(_race_rmg, is_held_out, **variables).items():
             ratios.append(min(results[1:])[0] / results[0][0])
             rows.append([instructions, name, *map(cell, results), f"{ratios[-1]:.1f}×"])
         means.append(f"**{geometric_mean(ratios):.1f}×** with {instructions}")
     return f"""\
-The peers are the same method built from faiss and from scikit-learn (`benchmarks/ready_made.py`),
-with 100 graphs and the paper's settings. They place anchors with three Lloyd steps and solve
-directly, where ours has its [defaults](methods.md#anchorgraphreg-and-rmg). Times are medians over
-15 splits, or 3 above 9,000 rows.
-
 {table(rows, ["Instructions", "Data", "rmg", "faiss", "scikit-learn", "Speed-up"])}
 
 The geometric mean of the speed-ups over the faster peer is {" and ".join(means)}."""
+
+
+def ready_made():
+    return f"""\
+The peers are the same method built from faiss and from scikit-learn (`benchmarks/ready_made.py`),
+with 100 graphs and the paper's settings. They place anchors with three Lloyd steps and solve
+directly, where ours has its [defaults](methods.md#anchorgraphreg-and-rmg). Times are medians over
+15 splits, or 3 above 8,000 rows. RMG's search and defaults were developed on these six sets:
+
+{_speed_ups(is_held_out=False)}
+
+These seven tables, of 1,907 to 8,802 rows and 20 to 79 columns, had no part in that work:
+
+{_speed_ups(is_held_out=True)}"""
 
 
 def search():
