@@ -10,9 +10,7 @@ from rmg_cli.kernels.backend import Array, Backend, LinearSystem, Links
 
 _RIDGE = 1e-6  # keeps anchors that no label reaches from making eq. (13) singular
 _FAINT = 1e-3  # a row with scores below this fraction of the largest is solved for again
-_SAFE_TOL = 1e-4  # a looser one can stop before the labels have spread
 _ROUGH_TOL = 1e-2  # reached in a few steps, which float32 can take
-_UNREACHED = 0.02  # the share of a graph's anchors that a looser one may leave behind
 
 
 def solve_sparse(
@@ -74,19 +72,9 @@ def solve_anchor_labels(
     flat = (xp.arange(n_graphs)[:, None, None] * m + known.indices) * n_classes + labels
     rhs = xp.bincount(flat.ravel(), known.weights.ravel(), n_graphs * m * n_classes)
     coverage = min(1, len(labelled) / m)  # a few labels must be carried far, on faint residuals
-    tol = tol if coverage > 0.25 else min(tol, _SAFE_TOL)
     grams = backend.gram(known, m), backend.gram(links, m)
     system = LinearSystem(*grams, gamma, _RIDGE, is_rough=tol >= _ROUGH_TOL)
-    scores = _solve(system, rhs.reshape(n_graphs, m, n_classes), backend, tol * coverage, None)[0]
-    if tol > _SAFE_TOL:
-        # Solved exactly, an anchor's scores sum to 1. Labels that crowd together fall short.
-        in_use = (xp.diff(system.gram.indptr) > 0).reshape(n_graphs, m)
-        unreached = (in_use & (scores @ xp.ones(n_classes) < 0.25)).sum(axis=1)
-        if len(again := xp.flatnonzero(unreached > _UNREACHED * in_use.sum(axis=1))):
-            links = Links(*(part[again] for part in links))
-            problem = m, labelled, labels, n_classes, gamma
-            scores[again] = solve_anchor_labels(links, *problem, _SAFE_TOL, backend)
-    return scores
+    return _solve(system, rhs.reshape(n_graphs, m, n_classes), backend, tol * coverage, None)[0]
 
 
 def _solve_matrix(

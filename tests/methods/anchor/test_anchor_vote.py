@@ -1,6 +1,7 @@
 """AnchorGraphReg and RMG against a plain dense version of the paper's equations."""
 
 import pickle
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from scipy.spatial.distance import cdist
 from rmg_cli import RMG, AnchorGraphReg
 from rmg_cli.arrays.scaled_matrix import ScaledMatrix
 from rmg_cli.graphs.anchors import AnchorPlan, build_anchor_graphs
+from rmg_cli.graphs.solvers import solve_anchor_labels
 from rmg_cli.methods.anchor.base import anchor_count
 from rmg_cli.methods.anchor.rmg import column_count
 from rmg_cli.methods.base import to_probabilities
@@ -155,12 +157,36 @@ def test_two_labels_are_carried_the_length_of_two_spirals():
 
 
 @pytest.mark.filterwarnings("error")
-def test_many_labels_that_crowd_together_are_carried_far(device):
+@pytest.mark.parametrize("vote", ["soft", "hard"])
+def test_many_labels_that_crowd_together_are_carried_far(vote, device):
     turn, truth = np.sqrt(np.linspace(9, 60, 2000)), np.arange(2000) % 2
     X = np.c_[np.cos(turn), np.sin(turn)] * (turn * (2 * truth - 1))[:, None]
     y = np.where(np.arange(2000) < 200, truth, -1)
-    model = RMG(k_g=2, n_neighbors=6, random_state=0, device=device).fit(X, y)
+    model = RMG(k_g=2, n_neighbors=6, vote=vote, random_state=0, device=device).fit(X, y)
     assert (model.transduction_ == truth).mean() > 0.99
+
+
+def test_labels_from_one_corner_of_each_class_give_the_labels_of_an_exact_solve():
+    X, _, truth = digits(1797)
+    y = np.full(len(X), -1)
+    for digit in range(10):
+        rows = np.flatnonzero(truth == digit)
+        y[rows[np.argsort(((X[rows] - X[rows[0]]) ** 2).sum(axis=1))[:10]]] = digit
+    quick, exact = (
+        RMG(k_g=5, k_f=48, n_anchors=300, random_state=0, **how).fit(X, y).transduction_
+        for how in ({}, {"tol": 1e-9})
+    )
+    assert (quick == exact).mean() > 0.999
+
+
+def test_a_table_with_random_labels_is_solved_once(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=(2000, 4)) / 10, rng.random((2000, 30)) < 0.1]
+    y = np.where(rng.random(2000) < 0.1, X[:, 0] > 0, -1)
+    solve = Mock(wraps=solve_anchor_labels)
+    monkeypatch.setattr("rmg_cli.methods.anchor.base.solve_anchor_labels", solve)
+    RMG(random_state=0).fit(X, y)
+    assert sum(len(call.args[0].indices) for call in solve.call_args_list) == 100
 
 
 def test_a_fitted_model_does_not_grow_with_graphs_times_rows():

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from rmg_cli.arrays.points import Points
 from rmg_cli.arrays.scaled_matrix import ScaledMatrix
 from rmg_cli.arrays.scaling import Scaling
 from rmg_cli.graphs.anchors import AnchorGraphs, AnchorPlan, build_anchor_graphs
@@ -13,6 +14,11 @@ from rmg_cli.kernels.backend import Array, Backend, Links, Matrix
 from rmg_cli.methods.base import SemiSupervisedClassifier
 from rmg_cli.methods.labels import UNLABELLED
 from rmg_cli.methods.parameters import FRACTION, POSITIVE, count, one_of, random_generator
+
+_SAFE_TOL = 1e-4  # a looser one can stop before the labels have spread
+_TIGHT_TOL = 1e-6  # for labels that crowd together, and have far to go
+_REACHED = 0.8  # the mean total of a row's scores; on tables, some graphs join it to no label
+_MOST_BEHIND = 0.01  # the share of the unlabelled rows that may fall short of that
 
 
 def anchor_count(n_anchors: str | float, n: int, n_classes: int) -> int:
@@ -45,8 +51,8 @@ class AnchorVote(SemiSupervisedClassifier):
         The Lloyd steps that move the anchors from random rows. "auto" makes one pass over the rows
         in three mini-batches, or two Lloyd steps if there are few rows.
     tol : float
-        The relative residual at which the solver stops. Above 1e-4 it holds only for a graph in
-        which the labels have by then reached nearly all anchors.
+        The relative residual at which the solver stops. Above 1e-4 it holds only for a soft vote
+        with many labels. If those have not reached 99% of the rows, the fit is redone with 1e-6.
 
     Attributes
     ----------
@@ -74,6 +80,10 @@ class AnchorVote(SemiSupervisedClassifier):
     def _ensemble(self, n_columns: int) -> tuple[int, int]:
         """The number of graphs, and of the columns that each one sees."""
 
+    @property
+    def _is_soft(self) -> bool:
+        return True
+
     def _vote(self, links: Links, anchor_scores: Array, scores: Array, backend: Backend) -> None:
         backend.add_row_scores(links, anchor_scores, scores)  # eq. (14)
 
@@ -93,15 +103,30 @@ class AnchorVote(SemiSupervisedClassifier):
         self.n_anchors_ = plan.n_anchors
         self._scaling = Scaling.fit(X)
         points = ScaledMatrix(X, backend, self._scaling).points()
-        rows = np.flatnonzero(labels != UNLABELLED)
+        is_free = labels == UNLABELLED
+        # A loose tolerance leaves faint scores wrong. Few labels and hard votes both rely on them.
+        may_hurry = self._is_soft and (~is_free).sum() > plan.n_anchors / 4
+        tol = self.tol if may_hurry else min(self.tol, _SAFE_TOL)
+        scores = self._fit_graphs(points, plan, labels, tol)
+        # Solved exactly, a row's scores sum to 1 in each graph that joins it to a label.
+        is_behind = (scores @ np.ones(c))[is_free] < _REACHED * n_graphs
+        if tol > _SAFE_TOL and is_behind.sum() > _MOST_BEHIND * len(is_behind):
+            scores = self._fit_graphs(points, plan, labels, _TIGHT_TOL)
+        return scores
+
+    def _fit_graphs(
+        self, points: Points, plan: AnchorPlan, labels: np.ndarray, tol: float
+    ) -> np.ndarray:
+        """Keep the graphs and their anchors' scores, and return the sum of their votes."""
+        backend, c, rows = points.backend, len(self.classes_), np.flatnonzero(labels != UNLABELLED)
         known = (backend.asarray(rows), backend.asarray(labels[rows]))
 
         def solve(graphs: AnchorGraphs, links: Links, worker: Backend) -> tuple[Any, ...]:
             m = graphs.n_anchors
-            solution = solve_anchor_labels(links, m, *known, c, self.gamma, self.tol, worker)
+            solution = solve_anchor_labels(links, m, *known, c, self.gamma, tol, worker)
             return graphs, links, solution
 
-        scores = backend.xp.zeros((n, c))
+        scores = backend.xp.zeros((len(labels), c))
         batches, solutions = [], []
         for graphs, links, anchor_scores in build_anchor_graphs(points, plan, solve):
             self._vote(links, anchor_scores, scores, backend)

@@ -72,8 +72,12 @@ class RMG(AnchorVote):
     def _ensemble(self, n_columns: int) -> tuple[int, int]:
         return self.k_g, column_count(self.k_f, n_columns)
 
+    @property
+    def _is_soft(self) -> bool:
+        return self.vote == "soft"
+
     def _vote(self, links: Links, anchor_scores: Array, scores: Array, backend: Backend) -> None:
-        if self.vote == "soft":
+        if self._is_soft:
             return super()._vote(links, anchor_scores, scores, backend)
         xp = backend.xp
         for graph in range(len(anchor_scores)):
