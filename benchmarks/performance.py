@@ -80,7 +80,9 @@ directly, where ours has its [defaults](methods.md#anchorgraphreg-and-rmg). Time
 
 {_speed_ups(is_held_out=False)}
 
-These seven tables, of 1,907 to 8,802 rows and 20 to 79 columns, had no part in that work:
+The next seven tables, of 1,907 to 8,802 rows and 20 to 79 columns, were held out. They were timed
+on two versions of the code. The first timing led to a change in the solver, which was developed on
+other tables.
 
 {_speed_ups(is_held_out=True)}"""
 
