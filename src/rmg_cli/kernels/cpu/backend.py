@@ -18,6 +18,7 @@ from rmg_cli.kernels.backend import (
     Result,
     Screen,
     StackedCsr,
+    squared_norms,
     to_dense,
 )
 from rmg_cli.kernels.cpu import (
@@ -347,5 +348,5 @@ class _Merger:
         if self.exact:
             return np.empty(0, int)
         features = self.points if self.mutual else self.points[self.columns]
-        norms = np.einsum("ij,ij->j", features, features)
+        norms = squared_norms(features.T)
         return np.flatnonzero(self.distances[-1] < tiles.CANCELLATION_RATIO * norms)
